@@ -1,0 +1,47 @@
+"""Find the satellite tiles most like an example. docs/python.md describes this interface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from imgret.errors import ImgretError
+    from imgret.evaluation.run import evaluate
+    from imgret.intake import dry_run, ingest
+    from imgret.report.evaluation import write_report
+    from imgret.report.exports import export
+    from imgret.search.archive import Archive
+    from imgret.search.examples import Example
+    from imgret.search.hits import Hit, Results
+
+__all__ = [
+    "Archive",
+    "Example",
+    "Hit",
+    "ImgretError",
+    "Results",
+    "dry_run",
+    "evaluate",
+    "export",
+    "ingest",
+    "write_report",
+]
+
+# Loaded on first use, so that a query does not pay for the imports of an ingest.
+_HOMES = {
+    "Archive": "search.archive",
+    "Example": "search.examples",
+    "Hit": "search.hits",
+    "ImgretError": "errors",
+    "Results": "search.hits",
+    "dry_run": "intake",
+    "evaluate": "evaluation.run",
+    "export": "report.exports",
+    "ingest": "intake",
+    "write_report": "report.evaluation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'imgret' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"imgret.{_HOMES[name]}"), name)

@@ -1,0 +1,130 @@
+"""Areas on the Earth, as shapely geometries in degrees of longitude and latitude."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from imgret.errors import InputError
+from imgret.files import PathLike
+from imgret.tables import read_text
+
+AreaLike = PathLike | Sequence[float] | BaseGeometry
+
+METRES_PER_DEGREE = 111_195.0
+VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
+_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_WORLD = shapely.box(-180, -90, 180, 90)
+
+
+def parse_area(area: AreaLike) -> BaseGeometry:
+    """Read west,south,east,north (west beyond east crosses the antimeridian), or a file of polygons."""
+    if isinstance(area, BaseGeometry):
+        return area
+    if Path(str(area)).suffix.lower() in VECTOR_SUFFIXES:
+        return shapely.union_all([geometry for geometry, _ in read_features(str(area))])
+    try:
+        parts = re.split(r"[,;\s]+", area.strip()) if isinstance(area, str) else area
+        west, south, east, north = map(float, parts)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{area!r} is not an area. Give west,south,east,north in degrees, or a GeoJSON, GeoPackage or Shapefile."
+        ) from None
+    if not (-90 <= south < north <= 90 and abs(west) <= 180 and abs(east) <= 180 and west != east):
+        raise InputError(f"The area {area!r} is not west,south,east,north in degrees, with south below north.")
+    return wrapped(shapely.box(west, south, east if west < east else east + 360, north))
+
+
+def wrapped(geometry: BaseGeometry) -> BaseGeometry:
+    """Cut a geometry that runs past the antimeridian, and move the excess to the other side."""
+    if _WORLD.covers(geometry):
+        return geometry
+    geometry = shapely.make_valid(geometry)
+    return shapely.union_all(
+        [_WORLD.intersection(shapely.transform(geometry, _shift(turn))) for turn in (-360, 0, 360)]
+    )
+
+
+def _shift(degrees: float) -> Any:
+    return lambda points: points + np.array([degrees, 0])
+
+
+def footprints(corners: np.ndarray) -> np.ndarray:
+    """Polygons from (n, points, 2) outlines, whole even across the antimeridian or round a pole."""
+    outlines = np.array(corners, float).reshape(-1, *np.shape(corners)[-2:])
+    outlines[..., 0] = np.unwrap(outlines[..., 0], period=360)
+    polygons = np.asarray(shapely.polygons(outlines))
+    for index in np.flatnonzero(np.abs(outlines[..., 0]).max(1) > 180):
+        polygons[index] = wrapped(polygons[index])
+    for index in np.flatnonzero(
+        (np.abs(outlines[:, -1, 0] - outlines[:, 0, 0]) > 180) & (np.abs(outlines[..., 1]).min(1) > 60)
+    ):
+        latitudes = outlines[index, :, 1]
+        south, north = sorted([math.copysign(90, latitudes[0]), latitudes[np.abs(latitudes).argmin()]])
+        polygons[index] = shapely.box(-180, south, 180, north)
+    return polygons
+
+
+def circle(lon: float, lat: float, metres: float) -> BaseGeometry:
+    if not (abs(lon) <= 180 and abs(lat) <= 90):
+        raise InputError(f"{lon},{lat} is not a longitude and latitude in degrees.")
+    if not metres:
+        return shapely.Point(lon, lat)
+    angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
+    degrees = metres / METRES_PER_DEGREE
+    stretch = 1 / max(math.cos(math.radians(lat)), 0.01)
+    return wrapped(shapely.Polygon(np.c_[lon + degrees * stretch * np.cos(angles), lat + degrees * np.sin(angles)]))
+
+
+def read_features(path: PathLike) -> list[tuple[BaseGeometry, dict[str, Any]]]:
+    """The features of every layer of a vector file in any CRS, with their attributes."""
+    import pyogrio
+    from pyproj import Transformer
+
+    features = []
+    try:
+        source = _vector_source(Path(path))
+        for layer in [name for name, kind in pyogrio.list_layers(source) if kind]:
+            meta, _, shapes, columns = pyogrio.raw.read(source, layer=layer, force_2d=True, datetime_as_string=True)
+            if meta["crs"] is None:
+                raise InputError(f"{path} names no CRS. Save it with one (for a Shapefile, keep its .prj beside it).")
+            to_degrees = Transformer.from_crs(meta["crs"], 4326, always_xy=True).transform
+            geometries = shapely.transform(shapely.from_wkb(shapes), to_degrees, interleaved=False)
+            for index, geometry in enumerate(geometries):
+                if geometry is not None and not geometry.is_empty:
+                    values = {name: column[index] for name, column in zip(meta["fields"], columns, strict=True)}
+                    features.append((shapely.make_valid(geometry), values))
+    except (OSError, RuntimeError, shapely.errors.ShapelyError) as error:
+        raise InputError(f"Cannot read {path} as a vector file ({error}). Check the path, or save it again.") from error
+    if not features:
+        raise InputError(f"{path} holds no shapes. Draw some, and save the layer.")
+    if not shapely.box(-360, -90, 360, 90).covers(
+        shapely.box(*shapely.total_bounds([shape for shape, _ in features])).boundary
+    ):
+        raise InputError(f"{path} has coordinates that do not fit its CRS. Save it with the right CRS.")
+    return features
+
+
+def _vector_source(path: Path) -> Any:
+    """GDAL picks a driver by content, so the content must be what the suffix says: no VRT in disguise."""
+    if signature := _SIGNATURES.get(path.suffix.lower()):
+        with path.open("rb") as stream:
+            if stream.read(len(signature)) != signature:
+                raise OSError(f"it is not a {path.suffix} file")
+        return str(path.absolute())
+    import json
+
+    try:
+        document = json.loads(read_text(path))
+        if document.get("type") not in ("FeatureCollection", "Feature", "Polygon", "MultiPolygon", "Point"):
+            raise OSError("it is not GeoJSON")
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise OSError(f"it is not GeoJSON: {error}") from error
+    if isinstance(document.get("crs"), dict) and str(document["crs"].get("type")).lower() not in ("name", "epsg"):
+        raise OSError("its CRS is a link, which is never followed")
+    return json.dumps({"type": document["type"], **document}).replace("<", "\\u003c").encode()

@@ -1,0 +1,1 @@
+"""Find and open products: band roles, calibration, masks. The only place that opens rasters."""
