@@ -1,0 +1,1 @@
+"""Pixels to descriptors: heat, spectrum, texture and networks."""

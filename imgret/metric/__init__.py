@@ -1,0 +1,1 @@
+"""Descriptors to vectors: a metric fitted to one archive, without labels."""
