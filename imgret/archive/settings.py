@@ -1,0 +1,62 @@
+"""What an archive fixes when it is made, and what it keeps of each tile."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from imgret.features import heat
+from imgret.features.descriptors import VERSION, Block
+from imgret.scenes.model import Calibration
+
+UNKNOWN_CLOUD = 255
+# `valid` and `cloud` are percentages. `corners` are degrees, anticlockwise from the top left; NaN if not on Earth.
+# `own_area` is the hot area that no later tile covers too, so that it can be summed.
+TILE = np.dtype(
+    [
+        ("scene", "<i4"), ("row", "<i4"), ("col", "<i4"), ("lon", "<f4"), ("lat", "<f4"), ("corners", "<f4", (4, 2)),
+        *heat.MEASURES.descr, ("own_area", "<f4"), ("valid", "u1"), ("cloud", "u1"),
+    ],
+    align=True,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`ranges` gives black and white for bands that are not reflectance; `calibration` is for files that lack one."""
+
+    bands: tuple[str, ...]
+    resolution: float | None
+    tile_size: int
+    overlap: float
+    chips: bool
+    features: str
+    blocks: tuple[Block, ...]
+    ranges: dict[str, tuple[float, float]]
+    calibration: Calibration
+    weights: str | None = None
+    model_digest: str = ""
+    descriptor_version: int = VERSION
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Settings":
+        stored = json.loads(text)
+        return cls(
+            **stored
+            | {
+                "bands": tuple(stored["bands"]),
+                "blocks": tuple(Block(**block) for block in stored["blocks"]),
+                "ranges": {role: tuple(ends) for role, ends in stored["ranges"].items()},
+                "calibration": Calibration(
+                    **{k: tuple(v) if isinstance(v, list) else v for k, v in stored["calibration"].items()}
+                ),
+            }
+        )
+
+    def summary(self) -> dict[str, object]:
+        return {
+            name: getattr(self, name) for name in ("bands", "resolution", "tile_size", "overlap", "chips", "features")
+        }

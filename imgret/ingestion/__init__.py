@@ -1,0 +1,1 @@
+"""Plan what is new, describe it batch by batch, and commit."""
