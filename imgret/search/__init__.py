@@ -1,0 +1,1 @@
+"""Examples, filters, feedback, events, histories and watches."""

@@ -1,0 +1,225 @@
+"""`Archive`: everything that can be asked of one archive."""
+
+import datetime
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from imgret.archive import upkeep
+from imgret.archive.catalogue import FORMAT
+from imgret.archive.snapshot import Snapshot
+from imgret.archive.writer import DEFAULT_WAIT, collect_garbage, writing
+from imgret.errors import DamagedArchiveError, InputError
+from imgret.files import PathLike
+from imgret.search import history, listing, watches
+from imgret.search.filters import Filter
+from imgret.search.hits import Results
+from imgret.search.names import SceneNames
+from imgret.search.probe import Probe, Yardstick
+from imgret.search.query import Examples, Search, probe_of, resolve_all, run_query
+
+if TYPE_CHECKING:
+    from imgret.areas import AreaLike
+    from imgret.search.attributes import Joined
+
+Day = str | datetime.date | None
+Where = str | Sequence[str]
+Records = list[dict[str, Any]]
+Observations = list[history.Observation]
+Episodes = list[history.Episode]
+Watches = list[watches.Watch]
+Names = list[str]
+
+
+class Archive:
+    """An open archive. Each call sees the latest commit, and calls may come from several threads."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.folder = snapshot.folder
+
+    @classmethod
+    def open(cls, folder: PathLike) -> Self:
+        return cls(Snapshot.open(Path(os.path.abspath(os.path.expanduser(folder)))))
+
+    def close(self) -> None:
+        self._snapshot.catalogue.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def snapshot(self) -> Snapshot:
+        self._snapshot = self._snapshot.current()
+        return self._snapshot
+
+    def query(
+        self, like: Examples, unlike: Examples = (), k: int | None = None, *, within: float | None = None,
+        group: str = "tile", metric: str = "euclidean", weight: Mapping[str, float] | None = None, exact: bool = False,
+        other_scenes: bool = False, bbox: "AreaLike | None" = None, after: Day = None, before: Day = None, where: Where = (),
+    ) -> Results:  # fmt: skip
+        """The `k` tiles, scenes or events most like the examples (ten by default), or all `within` a distance."""
+        search = Search(
+            k, within, group, Yardstick(metric, weight or {}), Filter(bbox, after, before, where), exact, other_scenes
+        )
+        return run_query(self.snapshot(), like, unlike, search)
+
+    def list(self, k: int | None = None, *, group: str = "scene", **filters: Any) -> Results:
+        """Exact matches of `bbox`, `after`, `before` and `where`, in order of date."""
+        return listing.list_matches(self.snapshot(), Filter(**filters), group, k)
+
+    def roll_up(self, by: Where, **filters: Any) -> Records:
+        """Totals of the exact matches by scene fields, such as ["site", "year"]."""
+        return listing.roll_up(self.snapshot(), Filter(**filters), by.split(",") if isinstance(by, str) else by)
+
+    def history(
+        self, place: tuple[float, float] | None = None, *, radius: float = 1000, like: Examples = (), **filters: Any
+    ) -> Observations:
+        """Each date's heat within `radius` metres of a (lon, lat), or in what the filters pass; and its distance to `like`."""
+        snapshot = self.snapshot()
+        examples = resolve_all(like, snapshot)
+        probe = probe_of(examples, (), Yardstick()) if examples else None
+        series = history.observations(snapshot, self._place(place, radius, filters).rows(snapshot), probe)
+        if not series:
+            raise InputError(
+                "The archive has no dated tile there. Write longitude first, and compare with: imgret list"
+            )
+        return series
+
+    def episodes(
+        self, place: tuple[float, float] | None = None, *, radius: float = 1000, k: int = 10, **filters: Any
+    ) -> Episodes:
+        """The stretches of time, anywhere, most like a place between `after` and `before`."""
+        snapshot = self.snapshot()
+        return history.similar_episodes(snapshot, self._place(place, radius, filters).rows(snapshot), radius, k)
+
+    @staticmethod
+    def _place(place: tuple[float, float] | None, radius: float, filters: Mapping[str, Any]) -> Filter:
+        if place is None:
+            if filters.get("bbox") is None and not filters.get("where"):
+                raise InputError("Name the place with --place LON,LAT, --bbox or --where.")
+            return Filter(**filters)
+        from imgret.areas import circle
+
+        if filters.get("bbox") is not None or not radius >= 0:
+            raise InputError("Give either --place, with a radius from 0 up, or --bbox.")
+        return Filter(**{**filters, "bbox": circle(*place, radius)})
+
+    def info(self) -> dict[str, Any]:
+        snapshot = self.snapshot()
+        rows = snapshot.catalogue.rows
+        for file in snapshot.files.values():
+            file.checked_path(self.folder)
+        scenes = "FROM scenes WHERE removed IS NULL"
+        count, tiles, first, last = rows(f"SELECT COUNT(*), TOTAL(tiles), MIN(date), MAX(date) {scenes}")[0]
+        return {
+            "archive": str(self.folder),
+            "format": FORMAT,
+            "scenes": count,
+            "tiles": int(tiles),
+            "first_date": first,
+            "last_date": last,
+            "sensors": dict(rows(f"SELECT COALESCE(sensor, 'unknown'), COUNT(*) {scenes} GROUP BY 1")),
+            **snapshot.settings.summary(),
+            "metric_version": snapshot.metric_version,
+            "segments": [
+                {key: asdict(s.record)[key] for key in ("tiles", "search_k", "recall")} for s in snapshot.segments
+            ],
+            "bytes": sum(path.stat().st_size for path in self.folder.glob("*.sqlite"))
+            + sum(f.size for f in snapshot.files.values()),
+            "attributes": sorted(snapshot.attributes),
+            "watches": [watch.name for watch in self.watches()],
+            "failed": [
+                {"source": s, "reason": r}
+                for s, r in rows("SELECT source, reason FROM sources WHERE reason IS NOT NULL")
+            ],
+        }
+
+    def remove(self, scenes: PathLike | Sequence[PathLike], *, wait: float = DEFAULT_WAIT) -> Names:
+        """Remove scenes by name or source, or all below a folder, and return their sources. No source file is touched."""
+        with writing(self.folder, wait) as catalogue:
+            names, doomed, forgotten = SceneNames(Snapshot(catalogue)), {}, []
+            for name in map(os.fspath, [scenes] if isinstance(scenes, str | os.PathLike) else scenes):
+                path = name.rstrip("/") if "://" in name else os.path.abspath(name)
+                query = "SELECT source, key FROM sources WHERE source = ?1 OR (source > ?1 || ?2 AND source < ?1 || ?2 || char(1114111))"
+                below = catalogue.rows(query, path, "/" if "://" in name else os.sep) if name.strip() else []
+                found = [scene for _, key in below for scene in catalogue.live_scenes("key = ?", key)]
+                if not below and not (found := list(filter(None, [names.find(name)]))):
+                    raise InputError(
+                        f"The archive has no scene {name!r}, so nothing was removed. See its scenes with: imgret list"
+                    )
+                doomed |= {scene.serial: scene for scene in found}
+                forgotten += [source for source, _ in below]
+            with catalogue.transaction():
+                for scene in doomed.values():
+                    upkeep.remove_scene(catalogue, scene.serial)
+                    catalogue.rows("DELETE FROM sources WHERE key = ?", scene.key)
+                for source in forgotten:
+                    catalogue.rows("DELETE FROM sources WHERE source = ?", source)
+            upkeep.merge_segments(catalogue)
+            collect_garbage(catalogue)
+        return [scene.source for scene in doomed.values()]
+
+    def check(self, *, repair: bool = True, wait: float = DEFAULT_WAIT) -> upkeep.CheckResult:
+        """Verify every checksum, and rebuild the damaged files that can be derived."""
+        snapshot = self.snapshot()
+        if (verdict := snapshot.catalogue.value("PRAGMA integrity_check")) != "ok":
+            raise DamagedArchiveError(
+                f"The catalogue of {self.folder} is damaged ({verdict}). Restore it from a backup, or ingest anew."
+            )
+        damaged = upkeep.verify(snapshot)
+        problems = tuple(f"{name} {problem}" for name, problem in damaged.items())
+        if not (damaged and repair):
+            return upkeep.CheckResult(len(snapshot.files), problems)
+        with writing(self.folder, wait) as catalogue:
+            lost = upkeep.repair(Snapshot(catalogue), damaged)
+        return upkeep.CheckResult(len(snapshot.files), problems, True, tuple(lost))
+
+    def add_attributes(self, table: PathLike, *, wait: float = DEFAULT_WAIT) -> "Joined":
+        """Join the columns of a CSV file to the scenes in its `scene` column."""
+        from imgret.search.attributes import join_attributes
+
+        return join_attributes(self.folder, table, wait)
+
+    def add_watch(
+        self, name: str, like: Examples, unlike: Examples = (), *,
+        within: float | Callable[[Snapshot, Probe], tuple[float, str]] | None = None,
+        bbox: "AreaLike | None" = None, where: Where = (), notify: PathLike | Sequence[PathLike] = (),
+        backlog: bool = False, declared: str = "", wait: float = DEFAULT_WAIT,
+    ) -> watches.Watch:  # fmt: skip
+        """Save a query that each later ingest puts to its new scenes. Without `within`, a threshold is proposed.
+
+        With `backlog`, the next ingest tests the present scenes too. `declared` is for the flows' own use.
+        """
+        from imgret.areas import parse_area
+
+        with writing(self.folder, wait) as catalogue:
+            snapshot = Snapshot(catalogue)
+            snapshot.require_tiles()
+            likes, unlikes = resolve_all(like, snapshot), resolve_all(unlike, snapshot)
+            probe = probe_of(likes, unlikes, Yardstick())
+            if within is None or callable(within):
+                threshold, origin = (within or watches.propose_threshold)(snapshot, probe)
+            else:
+                threshold, origin = float(Search(within=within).within or 0), "the user"
+            watch = watches.Watch(
+                name, threshold, origin, [item.example for item in likes], [item.example for item in unlikes],
+                None if bbox is None else parse_area(bbox).wkt, [where] if isinstance(where, str) else [*where],
+                [os.fspath(receiver) for receiver in ([notify] if isinstance(notify, str | os.PathLike) else notify)],
+                snapshot.metric_version, declared,
+            )  # fmt: skip
+            return watches.add_watch(snapshot, watch, likes + unlikes, backlog=backlog)
+
+    def remove_watch(self, name: str, *, wait: float = DEFAULT_WAIT) -> None:
+        with writing(self.folder, wait) as catalogue:
+            watches.remove_watch(catalogue, name)
+
+    def watches(self) -> Watches:
+        return watches.list_watches(self._snapshot.catalogue)
+
+    def alerts(self, watch: str | None = None) -> Records:
+        return watches.list_alerts(self._snapshot.catalogue, watch)

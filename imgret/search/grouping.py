@@ -1,0 +1,89 @@
+"""Joining ranked tiles into scenes or events. Each group is a list of rows, the nearest first."""
+
+from typing import Any
+
+import numpy as np
+
+from imgret.archive.snapshot import Snapshot
+from imgret.search.nearest import Ranking
+
+GROUPS = ("tile", "scene", "event")
+Groups = list[list[int]]
+
+
+def group_rows(snapshot: Snapshot, ranking: Ranking, group: str, limit: int, mask: np.ndarray | None) -> Groups:
+    if group == "tile":
+        return [[row] for row in ranking.rows[:limit].tolist()]
+    if group == "scene":
+        firsts = np.sort(np.unique(snapshot.tiles(ranking.rows)["scene"], return_index=True)[1])
+        return [[row] for row in ranking.rows[firsts[:limit]].tolist()]
+    return _events(snapshot, ranking.rows, limit, mask)
+
+
+def _events(snapshot: Snapshot, rows: np.ndarray, limit: int, mask: np.ndarray | None) -> Groups:
+    """Walk down the ranking. A hot tile brings all the heat that it is joined to, however that ranks."""
+    events: Groups = []
+    by_acquisition: dict[object, Groups] = {}
+    taken: set[int] = set()
+    for row, tile in zip(rows.tolist(), snapshot.tiles(rows), strict=True):
+        if row in taken:
+            continue
+        scene, hot = snapshot.scene(int(tile["scene"])), bool(tile["hot_pixels"])
+        members = _joined_heat(snapshot, row, scene.serial, mask) if hot else [row]
+        acquisition = (scene.date, scene.sensor) if scene.date and np.isfinite(tile["corners"]).all() else scene.serial
+        peers = by_acquisition.setdefault((acquisition, hot), [])
+        touched = [event for event in peers if event and _touch(snapshot, event, members)]
+        if not touched and len(events) == limit:
+            break
+        taken.update(members)
+        if touched:
+            touched[0] += members
+            for other in touched[1:]:
+                touched[0] += other
+                events.remove(other)
+                other.clear()
+        else:
+            events.append(members)
+            peers.append(members)
+    return events
+
+
+def _adjacent(tiles: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+    rows, cols = (np.abs(tiles[axis][:, None] - others[axis]) <= size for axis in ("row", "col"))
+    return np.asarray(rows & cols & (tiles["scene"][:, None] == others["scene"]))
+
+
+def _joined_heat(snapshot: Snapshot, row: int, serial: int, mask: np.ndarray | None) -> list[int]:
+    rows = snapshot.rows_of(serial)
+    rows = rows[(snapshot.tiles(rows)["hot_pixels"] > 0) & (True if mask is None else mask[rows])]
+    tiles, reached = snapshot.tiles(rows), rows == row
+    front = reached
+    while front.any():
+        front = _adjacent(tiles, tiles[front], snapshot.settings.tile_size).any(1) & ~reached
+        reached = reached | front
+    return [row, *rows[reached & (rows != row)].tolist()]
+
+
+def _touch(snapshot: Snapshot, event: list[int], members: list[int]) -> bool:
+    ours, theirs = snapshot.tiles(np.array(event)), snapshot.tiles(np.array(members))
+    if _adjacent(ours, theirs, snapshot.settings.tile_size).any():
+        return True
+    # Neighbouring scenes of one pass overlap, and would show one eruption twice.
+    elsewhere = ours[ours["scene"] != theirs["scene"][0]]
+    return bool(len(elsewhere) and footprint(elsewhere).intersects(footprint(theirs)))
+
+
+def footprint(tiles: np.ndarray) -> Any:
+    """The tiles' joint outline in degrees, or None if they have no place on the Earth."""
+    import shapely
+
+    from imgret.areas import footprints
+
+    corners = tiles["corners"][np.isfinite(tiles["corners"]).all((1, 2))]
+    return shapely.union_all(shapely.make_valid(footprints(corners))) if len(corners) else None
+
+
+def hot_area(tiles: np.ndarray) -> float:
+    """Square metres of heat on one date, with what overlapping tiles or scenes share counted once."""
+    which = np.unique(tiles["scene"], return_inverse=True)[1]
+    return float(max(np.bincount(which, tiles["own_area"]).max(), tiles["hot_area"].max()))
