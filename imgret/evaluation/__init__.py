@@ -1,0 +1,1 @@
+"""Annotations, measures and comparisons. The only place that sees labels."""

@@ -1,0 +1,1 @@
+"""Files for people and other programs: contact sheets, exports, plots and the evaluation report."""
