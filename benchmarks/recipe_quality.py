@@ -1,0 +1,55 @@
+"""How well the usual recipe ranks, under the same protocols as imgret."""
+
+import csv
+
+import numpy as np
+import rasterio
+import recipe
+from common import DATA, average_precision
+
+from imgret.features.heat import HOT, excess
+from imgret.tiling import origins
+
+TILE = 64
+
+
+def chip_vectors(name: str, network: str) -> np.ndarray:
+    """In the order of the files' names."""
+    return recipe.embed_cached([recipe.read_image(path) for path in sorted((DATA / name).glob("*/*.*"))], network)
+
+
+def eruptions(network: str) -> float:
+    """Frames are cut into 64 px tiles of their three infrared bands.
+
+    The recipe cannot choose a frame's query tile, so it is handed the hottest, as a user would crop it.
+    """
+    with (DATA / "volcanoes/labels.csv").open() as stream:
+        labels = list(csv.DictReader(stream))
+    distinct: dict[bytes, tuple[int, np.ndarray]] = {}
+    members, queries = [], []
+    for label in labels:
+        with rasterio.open(DATA / "volcanoes/scenes" / label["scene"]) as dataset:
+            numbers = dataset.read()
+            hot = excess(*(numbers[::-1] * dataset.scales[0])) > HOT
+        picture = np.rint(255 * np.sqrt(numbers / 255)).astype(np.uint8).transpose(1, 2, 0)
+        windows = [
+            np.s_[row : row + TILE, col : col + TILE]
+            for row in origins(hot.shape[0], TILE, 0)
+            for col in origins(hot.shape[1], TILE, 0)
+        ]
+        members.append(
+            [distinct.setdefault(picture[w].tobytes(), (len(distinct), picture[w].copy()))[0] for w in windows]
+        )
+        queries.append(members[-1][int(np.argmax([hot[window].sum() for window in windows]))])
+    vectors = recipe.embed_cached([picture for _, picture in distinct.values()], network)
+    active, sites = (
+        np.array([label["label"] == "active" for label in labels]),
+        np.array([label["site"] for label in labels]),
+    )
+    scores = []
+    for frame in np.flatnonzero(active):
+        likeness, others = vectors @ vectors[queries[frame]], np.flatnonzero(sites != sites[frame])
+        scores.append(
+            average_precision(active[others][np.argsort([-likeness[members[other]].max() for other in others])])
+        )
+    return float(np.mean(scores))

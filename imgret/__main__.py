@@ -1,0 +1,3 @@
+from imgret.cli.main import main
+
+main(prog_name="imgret")

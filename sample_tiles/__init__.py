@@ -1,0 +1,1 @@
+"""A small annotated sample: real ground, simulated heat. See README.md here."""
