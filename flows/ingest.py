@@ -1,12 +1,12 @@
 """The ingest flow. Each batch is a task, on this machine's processes or on a Dask cluster."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from imgret.errors import InputError, ServerError, WorkerDiedError
 from imgret.flows.config import Ingest
@@ -20,8 +20,8 @@ DASK_TIMEOUT = 30
 
 # Prefect's cache keys see a path, not the file behind it; imgret has its own record of what is done.
 @task(name="batch", cache_policy=NO_CACHE, persist_result=False)
-def batch_task(work: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
-    return work(*arguments)
+def batch_task(work: Callable[[], list[Any]]) -> list[Any]:
+    return work()
 
 
 @flow(name="imgret-ingest", persist_result=False)
@@ -29,9 +29,11 @@ def _ingest(archive: str, config: Ingest, count: int, progress: bool) -> IngestR
     processes = Processes(count)
 
     def submit(step: Step, shared: Any, batch: Sequence[Any]) -> Callable[[], list[Any]]:
-        work = (step, shared, batch) if config.dask or config.workers == 0 else (processes.run, step, shared, batch)
-        # quote() keeps Prefect from walking through every tile in search of futures.
-        future = batch_task.submit(*map(quote, work))  # type: ignore[call-overload]
+        # Inside a partial, the tiles are safe from Prefect and Dask, which walk through arguments in search of futures.
+        here = config.dask or config.workers == 0
+        future = batch_task.submit(
+            partial(step, shared, batch) if here else partial(processes.run, step, shared, batch)
+        )
         return (lambda: _dask_result(future)) if config.dask else future.result
 
     try:
@@ -58,7 +60,7 @@ def ingest_flow(archive: str, config: Ingest, *, progress: bool = False) -> Inge
 def _dask_runner(address: str) -> tuple[Any, int]:
     try:
         from distributed import Client
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError as error:
         raise InputError('ingest.dask needs prefect-dask. In imgret\'s folder, run: pip install ".[dask]"') from error
     try:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from datetime import timedelta
 from importlib import resources
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -77,8 +78,8 @@ def run_on_schedule(path: Path, say: Say) -> None:
         schedule = (
             Cron(when.cron, timezone=when.timezone)
             if when.cron
-            else Interval(when.interval or 0, timezone=when.timezone)
-        )  # type: ignore[arg-type]
+            else Interval(timedelta(seconds=when.interval or 0), timezone=when.timezone)
+        )
     except ValueError as error:
         raise InputError(
             f'{path}: schedule.cron {when.cron!r} is not valid. Write five fields, such as "0 * * * *".'

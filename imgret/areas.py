@@ -12,13 +12,11 @@ from shapely.geometry.base import BaseGeometry
 
 from imgret.errors import InputError
 from imgret.files import PathLike
-from imgret.tables import read_text
+from imgret.vector_files import VECTOR_SUFFIXES, read_features
 
 AreaLike = PathLike | Sequence[float] | BaseGeometry
 
 METRES_PER_DEGREE = 111_195.0
-VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
-_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
 _WORLD = shapely.box(-180, -90, 180, 90)
 
 
@@ -79,52 +77,3 @@ def circle(lon: float, lat: float, metres: float) -> BaseGeometry:
     degrees = metres / METRES_PER_DEGREE
     stretch = 1 / max(math.cos(math.radians(lat)), 0.01)
     return wrapped(shapely.Polygon(np.c_[lon + degrees * stretch * np.cos(angles), lat + degrees * np.sin(angles)]))
-
-
-def read_features(path: PathLike) -> list[tuple[BaseGeometry, dict[str, Any]]]:
-    """The features of every layer of a vector file in any CRS, with their attributes."""
-    import pyogrio
-    from pyproj import Transformer
-
-    features = []
-    try:
-        source = _vector_source(Path(path))
-        for layer in [name for name, kind in pyogrio.list_layers(source) if kind]:
-            meta, _, shapes, columns = pyogrio.raw.read(source, layer=layer, force_2d=True, datetime_as_string=True)
-            if meta["crs"] is None:
-                raise InputError(f"{path} names no CRS. Save it with one (for a Shapefile, keep its .prj beside it).")
-            to_degrees = Transformer.from_crs(meta["crs"], 4326, always_xy=True).transform
-            geometries = shapely.transform(shapely.from_wkb(shapes), to_degrees, interleaved=False)
-            for index, geometry in enumerate(geometries):
-                if geometry is not None and not geometry.is_empty:
-                    values = {name: column[index] for name, column in zip(meta["fields"], columns, strict=True)}
-                    features.append((shapely.make_valid(geometry), values))
-    except (OSError, RuntimeError, shapely.errors.ShapelyError) as error:
-        raise InputError(f"Cannot read {path} as a vector file ({error}). Check the path, or save it again.") from error
-    if not features:
-        raise InputError(f"{path} holds no shapes. Draw some, and save the layer.")
-    if not shapely.box(-360, -90, 360, 90).covers(
-        shapely.box(*shapely.total_bounds([shape for shape, _ in features])).boundary
-    ):
-        raise InputError(f"{path} has coordinates that do not fit its CRS. Save it with the right CRS.")
-    return features
-
-
-def _vector_source(path: Path) -> Any:
-    """GDAL picks a driver by content, so the content must be what the suffix says: no VRT in disguise."""
-    if signature := _SIGNATURES.get(path.suffix.lower()):
-        with path.open("rb") as stream:
-            if stream.read(len(signature)) != signature:
-                raise OSError(f"it is not a {path.suffix} file")
-        return str(path.absolute())
-    import json
-
-    try:
-        document = json.loads(read_text(path))
-        if document.get("type") not in ("FeatureCollection", "Feature", "Polygon", "MultiPolygon", "Point"):
-            raise OSError("it is not GeoJSON")
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise OSError(f"it is not GeoJSON: {error}") from error
-    if isinstance(document.get("crs"), dict) and str(document["crs"].get("type")).lower() not in ("name", "epsg"):
-        raise OSError("its CRS is a link, which is never followed")
-    return json.dumps({"type": document["type"], **document}).replace("<", "\\u003c").encode()

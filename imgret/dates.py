@@ -10,7 +10,7 @@ from imgret.errors import InputError
 Period = tuple[date, date]
 
 _CALENDAR_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{6})?(?!\d)")
-_DAY_OF_YEAR = re.compile(r"(?<=[._]A)((?:19|20)\d\d)(\d{3})(?!\d)|(?<=\.)(20\d\d)(\d{3})(?=T\d{6})")
+_DAY_OF_YEAR = re.compile(r"(?<=[._]A)((?:19|20)\d\d)(\d{3})(?!\d)|(?<=\.)((?:19|20)\d\d)(\d{3})(?=T\d{6})")
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d))?")
 _SPREADSHEET_DAY = re.compile(r"[2-6]\d{4}(\.\d+)?")
 
@@ -37,7 +37,9 @@ def readings(text: str) -> tuple[date, date]:
         return day, day
     try:
         # Two defaults expose a date that lacks its day, month or year.
-        first, second = (parser.parse(text, datetime(y, m, m), ignoretz=True) for y, m in ((2000, 1), (2004, 3)))
+        first, second = (
+            parser.parse(text, default=datetime(y, m, m), ignoretz=True) for y, m in ((2000, 1), (2004, 3))
+        )
         if first.date() != second.date():
             raise ValueError(text)
         if re.match(r"\d{4}", text):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -44,15 +45,16 @@ class Settings:
     @classmethod
     def from_json(cls, text: str) -> "Settings":
         stored = json.loads(text)
+        given: Any = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in stored["calibration"].items()
+        }
         return cls(
             **stored
             | {
                 "bands": tuple(stored["bands"]),
                 "blocks": tuple(Block(**block) for block in stored["blocks"]),
                 "ranges": {role: tuple(ends) for role, ends in stored["ranges"].items()},
-                "calibration": Calibration(
-                    **{k: tuple(v) if isinstance(v, list) else v for k, v in stored["calibration"].items()}
-                ),
+                "calibration": Calibration(**given),
             }
         )
 

@@ -34,7 +34,9 @@ class Snapshot:
             )
         self.files = {row[0]: StoredFile(*row) for row in stored}
         loaded = {segment.record: segment for segment in previous.segments} if previous else {}
-        self.segments = [loaded.get(record) or Segment(self.folder, record, self.files) for record in records]
+        self.segments: list[Segment] = [
+            loaded.get(record) or Segment(self.folder, record, self.files) for record in records
+        ]
         self.offsets: list[int] = np.cumsum([0, *map(len, self.segments)]).tolist()
         self.last_scene = records[-1].last_scene if records else 0
         self._scenes: dict[int, SceneRecord] = {}

@@ -74,7 +74,7 @@ def write_array(path: Path, chunks: Iterable[np.ndarray], dtype: np.dtype, shape
         header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(stream, header)
         for chunk in chunks:
-            stream.write(np.ascontiguousarray(chunk, dtype).view(np.uint8))
+            stream.write(np.ascontiguousarray(chunk, dtype).view(np.uint8).data)
 
 
 def map_array(path: Path) -> np.ndarray:

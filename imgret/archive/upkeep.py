@@ -50,7 +50,8 @@ def refit(change: Change) -> None:
             total, min(total, SAMPLE * total // max(1, total - sum(snapshot.removed.values()))), replace=False
         )
     )
-    tiles, descriptors = [], []
+    tiles: list[np.ndarray] = []
+    descriptors: list[np.ndarray] = []
     for record in change.records:
         segment, rows, drawn = (
             change.segment(record),

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from imgret.areas import VECTOR_SUFFIXES, circle, read_features
+from imgret.areas import circle
 from imgret.dates import Period, date_in_name, parse_period
 from imgret.errors import InputError, SceneError
 from imgret.evaluation.trec import read_qrels
@@ -19,6 +19,7 @@ from imgret.files import PathLike
 from imgret.search.attributes import SCENE_COLUMNS
 from imgret.search.names import SceneNames, folded
 from imgret.tables import Row, column_name, read_rows
+from imgret.vector_files import VECTOR_SUFFIXES, in_degrees, read_features
 
 FOLDERS = "folders"
 # The label of annotations that name none.
@@ -100,7 +101,11 @@ def read_annotations(source: PathLike, names: SceneNames, label: str | None = No
 
 
 def _cells(values: Mapping[str, Any]) -> dict[str, str]:
-    texts = {column_name(name): str(value).strip() for name, value in values.items() if value is not None}
+    texts = {
+        column_name(name): (";".join(map(str, value)) if isinstance(value, list) else str(value)).strip()
+        for name, value in values.items()
+        if value is not None
+    }
     return {
         ALIASES.get(name, name): text.removesuffix(".0")
         for name, text in texts.items()
@@ -168,11 +173,10 @@ def _with_shape(annotation: Annotation, row: Row, shape: Any) -> Annotation:
 
 
 def _in_degrees(point: Any, crs: str) -> Any:
-    from pyproj import Transformer
     from pyproj.exceptions import ProjError
 
     try:
-        return shapely.Point(Transformer.from_crs(crs, 4326, always_xy=True).transform(point.x, point.y))
+        return in_degrees(point, crs)
     except ProjError:
         raise InputError(f"{crs!r} is not a known CRS. Write it as EPSG:32633.") from None
 
@@ -186,7 +190,7 @@ def _period(row: Row) -> Period | None:
             except InputError as error:
                 raise row.error(error) from None
         day = row.day(column)
-        return day and (day, day)
+        return (day, day) if day else None
 
     start, end = span("start"), span("end")
     if start and end and start[0] > end[1]:
@@ -209,7 +213,7 @@ def _from_mask(path: Path, names: SceneNames) -> Iterator[Annotation]:
     day = header.date or date_in_name(path.name)
     template = Annotation(str(path), RELEVANT, scene=name)
     if grid.on_earth and not names.find(name):
-        template = replace(template, scene=None, period=day and (day, day))
+        template = replace(template, scene=None, period=(day, day) if day else None)
     elif not regions:
         yield replace(template, grade=0)
     for region, value in regions:

@@ -104,7 +104,9 @@ def read_ground_truth(snapshot: Snapshot, source: PathLike, options: EvaluateOpt
                 options.hold_out_days,
                 options.hold_out_km,
             )
-        entries.append(Labelled(label, barriers, grades_by(items, by_label[label], judged), given and given[label]))
+        entries.append(
+            Labelled(label, barriers, grades_by(items, by_label[label], judged), given[label] if given else None)
+        )
     return GroundTruth(entries, level, grouped_by, options.unjudged, len(annotations), unmatched)
 
 

@@ -73,7 +73,7 @@ def example_query(example: str, snapshot: Snapshot, name: str, label: str, attri
         day, rows = snapshot.scene(int(found.tile["scene"][0])).date, np.array([found.row])
     else:
         scenes = snapshot.find_scenes("key IN (SELECT key FROM sources WHERE source = ?)", found.source)
-        day, rows = found.date and found.date.isoformat(), snapshot.rows_of(scenes[0].serial if scenes else -1)
+        day, rows = str(found.date) if found.date else None, snapshot.rows_of(scenes[0].serial if scenes else -1)
     return Query(name, label, example, found.vector, found.tile[0], rows, found.row, day, attributes=attributes)
 
 

@@ -28,15 +28,15 @@ class Pointer(Message):
 
 class Question(Message):
     like: list[Pointer] = Field(min_length=1, max_length=MAX_EXAMPLES)
-    unlike: list[Pointer] = Field([], max_length=MAX_EXAMPLES)
-    k: int = Field(24, ge=1, le=500)
+    unlike: list[Pointer] = Field(default=[], max_length=MAX_EXAMPLES)
+    k: int = Field(default=24, ge=1, le=500)
     within: float | None = None
     group: Literal["tile", "scene", "event"] = "tile"
     other_scenes: bool = False
     bbox: tuple[float, float, float, float] | None = None
     after: Text | None = None
     before: Text | None = None
-    where: list[Text] = Field([], max_length=20)
+    where: list[Text] = Field(default=[], max_length=20)
     view: View = "auto"
 
 

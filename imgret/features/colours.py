@@ -21,7 +21,7 @@ def channels(roles: Sequence[str], *, infrared: bool = False) -> list[int]:
     for trio in (*_INFRARED, RGB) if infrared else (RGB, *_INFRARED):
         if set(trio) <= set(roles):
             return [roles.index(role) for role in trio]
-    return np.linspace(0, len(roles) - 1, 3).astype(int).tolist()  # type: ignore[no-any-return]
+    return np.linspace(0, len(roles) - 1, 3).astype(int).tolist()
 
 
 def as_bytes(light: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ class HotPixels:
         inside = self.inside(box)
         count = int(inside.sum())
         if not count:
-            return (0,) * len(MEASURES)
+            return (0,) * len(MEASURES.descr)
         side = np.multiply(self.step, pixel_metres)
         area = count * side.prod()
         points = np.stack([self.x[inside], self.y[inside]], 1) * pixel_metres

@@ -74,7 +74,7 @@ class _Builder:
         if x == "picture":  # ImageNet's normalisation is folded in, so that the network takes bytes
             kernel = kernel / _SPREAD[:, None, None]
             bias = bias + kernel.sum((2, 3)) @ (_GREY / 255 - _MEAN)
-        shape = {"strides": [stride] * 2, "pads": [kernel.shape[2] // 2] * 4}
+        shape: dict[str, Any] = {"strides": [stride] * 2, "pads": [kernel.shape[2] // 2] * 4}
         if not self.ranges:
             return self.activation(
                 self.node("Conv", self.real(x), self.constant(kernel), self.constant(bias), **shape), name, relu=relu

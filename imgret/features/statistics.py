@@ -50,7 +50,9 @@ def patterns(picture: np.ndarray) -> np.ndarray:
     for _ in range(2):
         grey = halved(grey)
         # One call on the tiles stacked as a strip; the rows where two tiles meet are cut away.
-        strip = (grey.reshape(-1, grey.shape[-1]) * 255).astype(np.int16)
+        # The faint slope settles ties, which rounding would settle by a tile's place in the strip.
+        slope = np.add.outer(3 * np.arange(grey.shape[1]), 7 * np.arange(grey.shape[2]))
+        strip = (((grey * 255).astype(np.int32) << 12) + slope).reshape(-1, grey.shape[2])
         codes = local_binary_pattern(strip, 8, 1, "uniform").reshape(grey.shape)[:, 1:-1, 1:-1].astype(np.intp)
         codes += _PATTERNS * np.arange(len(grey))[:, None, None]
         parts.append(

@@ -38,7 +38,7 @@ def cut_tiles(read: Reader, scene: Scene, frame: Frame, origins: np.ndarray, set
     for block in frame.blocks(origins):
         corner = block.min(0)
         rows, cols = (block.max(0) - corner + (height, width)).tolist()
-        window = read(frame.scene_box(*corner.tolist(), (rows, cols)), (rows, cols))
+        window = read(frame.scene_box(int(corner[0]), int(corner[1]), (rows, cols)), (rows, cols))
         hot = HotPixels.find(window.infrared) if window.infrared else None
         cloud = window.cloud
         if cloud is None and scene.bands[0].unit == "reflectance":

@@ -74,9 +74,12 @@ def _usual_roles(scenes: Sequence[Scene]) -> tuple[str, ...]:
         roles = [role if role != "nir08" or role in kind else "nir" for role in DEFAULT_ROLES]
         return tuple(role for role in roles if role in kind)
 
-    roles = usual([role for role in DEFAULT_ROLES if common(role)] + ["nir"] * common("nir", "nir08"))
-    if roles and any(all(map(scene.band, roles)) for scene in scenes):
-        return roles
+    roles = usual(
+        [role for role in DEFAULT_ROLES if role != "nir08" and common(role)] + ["nir"] * common("nir", "nir08")
+    )
+    if roles and (fitting := [scene for scene in scenes if all(map(scene.band, roles))]):
+        narrow = 2 * sum(any(band.role == "nir08" for band in scene.bands) for scene in fitting) >= len(fitting)
+        return tuple("nir08" if role == "nir" and narrow else role for role in roles)
     commonest = max(kinds, key=lambda kind: (kinds[kind], len(kind), kind))
     return usual(commonest) or commonest
 
@@ -108,5 +111,6 @@ def _ranges(scenes: Sequence[Scene], roles: Sequence[str]) -> dict[str, tuple[fl
             values = np.concatenate(samples)
             black, white = np.percentile(values, [0.5, 99.5]).tolist() if values.size else (0.0, 1.0)
             margin = (white - black) * 0.05 or abs(white) or 1.0
-            ranges[role] = (black - margin, white + margin)
+            # Zero stays black where nothing is darker, since it is so often undeclared fill.
+            ranges[role] = (black - margin if black < 0 else max(black - margin, 0.0), white + margin)
     return ranges

@@ -20,6 +20,7 @@ MAX_SCENE_PIXELS = 2_500_000_000
 MAX_SCENE_TILES = 1_000_000
 # About three seconds of the network: long enough to hide the cost of a task, short enough to share out evenly.
 BATCH_PIXELS = 1536 * 64 * 64
+JOB_ROWS = 1024
 FILES_PER_BATCH = 256
 
 
@@ -50,15 +51,13 @@ class Planned:
     stand_ins: list[Opened] = field(default_factory=list)
 
     def jobs(self) -> list[Job]:
-        """Split between rows of tiles, so that no strip is decoded twice."""
-        share = max(1, BATCH_PIXELS // self.frame.tile**2)
-        cuts = (
-            np.unique(np.searchsorted(self.origins[:, 0], self.origins[share::share, 0]))
-            if len(self.origins) > share
-            else []
-        )
-        parts = np.split(self.origins, cuts) if len(cuts) else [self.origins]
-        return [Job(self.opened.source, self.opened.scene, self.frame, part) for part in parts if len(part)]
+        """Split every 1024 rows or so, where the blocks of most files end, so that few are decoded twice."""
+        parts, share = [self.origins], max(1, BATCH_PIXELS // self.frame.tile**2)
+        if len(self.origins) > share:
+            rows = self.origins[:, 0]
+            height = JOB_ROWS * max(1, round(share * (rows[-1] - rows[0] + self.frame.tile) / len(rows) / JOB_ROWS))
+            parts = np.split(self.origins, np.flatnonzero(np.diff(rows // height)) + 1)
+        return [Job(self.opened.source, self.opened.scene, self.frame, part) for part in parts]
 
 
 @dataclass
@@ -86,7 +85,7 @@ def sift(
             or request.calibration not in (None, calibration)
         ):
             due.append(product)
-        elif reason and retry_at > time.time():
+        elif reason and (retry_at or 0) > time.time():
             resting.append(Failure(product.source, reason))
         elif reason:
             due.append(product)

@@ -23,7 +23,10 @@ _STYLE: Any = {
     "font.size": 9,
     "svg.hashsalt": "imgret",
 }
-_BASELINES = {CHANCE: {"color": "#8a919c", "linestyle": ":"}, HOT_PIXELS: {"color": "#8a919c", "linestyle": "--"}}
+_BASELINES: dict[str, Any] = {
+    CHANCE: {"color": "#8a919c", "linestyle": ":"},
+    HOT_PIXELS: {"color": "#8a919c", "linestyle": "--"},
+}
 _STATES = {"hot": ("#d1432b", "o"), "quiet": ("#23689b", "o"), "cloudy": ("#9aa1ab", "x")}
 
 

@@ -71,7 +71,7 @@ def _walk(location: str) -> Iterator[tuple[Json, str]]:
 
     class Reader(pystac.StacIO):
         def read_text(self, source: Any, *_: Any, **__: Any) -> str:
-            href = source.get_absolute_href() if isinstance(source, pystac.Link) else str(source)
+            href = str(source.get_absolute_href() if isinstance(source, pystac.Link) else source)
             if href.startswith("/vsi") or (remote.is_remote(location) and not remote.is_remote(href)):
                 raise SceneError(f"it links to {href}, which imgret does not follow. Correct the catalogue")
             return read_bytes(href).decode()

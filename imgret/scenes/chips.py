@@ -19,7 +19,8 @@ def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: R
     step_x, step_y = (box[2] - box[0]) / width, (box[3] - box[1]) / height
     place: dict[str, object] = {"crs": grid.crs}
     if grid.transform:
-        place["transform"] = rasterio.Affine(*grid.transform) * rasterio.Affine(step_x, 0, box[0], 0, step_y, box[1])
+        (a, b, _, d, e, _), (x, y) = grid.transform, grid.to_map(np.array(box[0]), np.array(box[1]))
+        place["transform"] = rasterio.Affine(a * step_x, b * step_y, float(x), d * step_x, e * step_y, float(y))
     elif grid.control:
         cols, rows = np.array([0, width, width, 0]), np.array([0, 0, height, height])
         xs, ys = grid.to_map(box[0] + cols * step_x, box[1] + rows * step_y)

@@ -43,7 +43,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
 
 
 def _expanded(sources: Iterable[PathLike]) -> Iterator[str]:
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(source) for source in sources):
         if remote.is_remote(source):
             yield source
         else:

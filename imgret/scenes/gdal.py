@@ -1,9 +1,11 @@
 """Opening rasters so that damage is noticed, and no file can send GDAL to other files or URLs."""
 
+import logging
 import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -30,8 +32,22 @@ _PLAIN_VRT_TAGS = frozenset(
     "VRTDataset SRS GeoTransform Metadata MDI VRTRasterBand ColorInterp NoDataValue Description Offset Scale UnitType "
     "SimpleSource ComplexSource SourceFilename SourceBand SourceProperties SrcRect DstRect NODATA UseMaskBand "
     "ScaleOffset ScaleRatio ColorTable Entry CategoryNames Category Histograms HistItem HistMin HistMax BucketCount "
-    "IncludeOutOfRange Approximate HistCounts OverviewList".split()
+    "IncludeOutOfRange Approximate HistCounts OverviewList".lower().split()
 )
+
+
+_lost_tags: ContextVar[list[str]] = ContextVar("lost_tags")
+
+
+class _LostTags(logging.Handler):
+    """libtiff only warns when it cannot read a tag, and the file then opens without its scale, bands or place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if "IO error during reading" in (message := record.getMessage()):
+            _lost_tags.get([]).append(message)
+
+
+logging.getLogger("rasterio").addHandler(_LostTags(logging.WARNING))
 
 
 @contextmanager
@@ -99,8 +115,10 @@ def open_raster(path: str) -> DatasetReader:
             for source in vrt_sources(path):
                 open_raster(source).close()
             drivers = ["VRT"]
+    lost: list[str] = []
+    _lost_tags.set(lost)
     dataset = DatasetReader(remote.gdal_path(path), driver=drivers, sharing=False)
-    if problem := _problem(dataset):
+    if problem := "it cannot be read (its header is cut short). Download it again" if lost else _problem(dataset):
         dataset.close()
         raise SceneError(problem)
     return dataset
@@ -141,9 +159,9 @@ def vrt_sources(path: str) -> list[str]:
     for element in elements:
         attributes = {name.lower(): value for name, value in element.attrib.items()}
         hidden = attributes.keys() & {"subclass", "sourcefilename", "sourcedataset", "srs", "projection"}
-        if element.tag not in _PLAIN_VRT_TAGS or hidden or attributes.get("domain", "").upper() == "OVERVIEWS":
+        if element.tag.lower() not in _PLAIN_VRT_TAGS or hidden or attributes.get("domain", "").upper() == "OVERVIEWS":
             raise refusal
-        if element.tag == "SourceFilename":
+        if element.tag.lower() == "sourcefilename":
             name = element.text or ""
             source = os.path.realpath(os.path.join(folder, name))
             relative = attributes.get("relativetovrt") == "1" or os.path.isabs(name)

@@ -18,7 +18,7 @@ from imgret.scenes.sensors import RGB
 # TIFFTAG_DATETIME is absent on purpose: it is when the file was written.
 _DATE_TAGS = (
     "ACQUISITION_DATE", "ACQUISITIONDATETIME", "ACQUISITION_TIME", "DATE_ACQUIRED", "SENSING_TIME",
-    "PRODUCT_START_TIME", "RANGEBEGINNINGDATE", "DATETIME", "DATE",
+    "PRODUCT_START_TIME", "DATETIME", "DATE",
 )  # fmt: skip
 _SENSOR_TAGS = ("SENSOR", "PLATFORM", "SPACECRAFT_ID", "SPACECRAFT_NAME", "SATELLITE", "MISSION_ID")
 _SAMPLE_SIDE = 96
@@ -58,6 +58,8 @@ def read_header(path: str) -> Header:
         ):
             bands, colours = [replace(band, masked=False) for band in bands], [ColorInterp.undefined] * len(bands)
         kept = [(band, colour.name) for band, colour in zip(bands, colours, strict=True) if colour != ColorInterp.alpha]
+        if dtype == "uint8" and len(kept) == 3 and not {*RGB} & {colour for _, colour in kept}:
+            kept = [(band, name) for (band, _), name in zip(kept, RGB, strict=True)]
         if colours[0] == ColorInterp.palette:
             kept, dtype = [(replace(bands[0], role=name, palette=True), name) for name in RGB], "uint8"
         if not kept:

@@ -61,7 +61,7 @@ def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Itera
         datasets = {path: stack.enter_context(gdal.open_raster(path)) for path in files}
 
         def read(box: Box, shape: tuple[int, int]) -> Pixels:
-            patches = {}
+            patches: dict[str, Patch] = {}
             for path, bands in files.items():
                 if datasets[path].shape != bands[0].shape or datasets[path].count < max(b.index for b in bands):
                     raise SceneError("it has changed since it was opened. Ingest it again")

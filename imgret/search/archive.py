@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from imgret.archive import upkeep
-from imgret.archive.catalogue import FORMAT
+from imgret.archive.catalogue import FORMAT, SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.writer import DEFAULT_WAIT, collect_garbage, writing
 from imgret.errors import DamagedArchiveError, InputError
@@ -142,8 +142,9 @@ class Archive:
     def remove(self, scenes: PathLike | Sequence[PathLike], *, wait: float = DEFAULT_WAIT) -> Names:
         """Remove scenes by name or source, or all below a folder, and return their sources. No source file is touched."""
         with writing(self.folder, wait) as catalogue:
-            names, doomed, forgotten = SceneNames(Snapshot(catalogue)), {}, []
-            for name in map(os.fspath, [scenes] if isinstance(scenes, str | os.PathLike) else scenes):
+            names, forgotten = SceneNames(Snapshot(catalogue)), []
+            doomed: dict[int, SceneRecord] = {}
+            for name in map(str, [scenes] if isinstance(scenes, str | os.PathLike) else scenes):
                 path = name.rstrip("/") if "://" in name else os.path.abspath(name)
                 query = "SELECT source, key FROM sources WHERE source = ?1 OR (source > ?1 || ?2 AND source < ?1 || ?2 || char(1114111))"
                 below = catalogue.rows(query, path, "/" if "://" in name else os.sep) if name.strip() else []

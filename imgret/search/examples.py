@@ -237,7 +237,7 @@ def _array_scene(values: np.ndarray, example: Example, snapshot: Snapshot) -> Sc
         )
         if band.unit == "reflectance" and is_picture:
             band = replace(band, unit="picture", scale=1 / 255)
-        elif band.unit == "reflectance" and np.nanmedian(values[index - 1]) * band.scale > 10:
+        elif band.unit == "reflectance" and (np.ma.filled(values[index - 1] * band.scale > 10, False)).mean() > 0.25:
             raise SceneError("its values are far above reflectance. Give Example(array, scale=..., offset=...)")
         bands.append(band)
     return Scene("", "", Grid(shape[1], shape[0]), tuple(bands)).only(settings.bands)

@@ -145,7 +145,7 @@ def area_mask(snapshot: Snapshot, area: Any) -> np.ndarray:
     lon, lat, (reach_lon, reach_lat) = snapshot.column("lon"), snapshot.column("lat"), snapshot.tile_reach
     mask = np.zeros(len(snapshot), bool)
     for part in shapely.get_parts(area):
-        west, south, east, north = np.float32(part.bounds)
+        west, south, east, north = np.array(part.bounds, np.float32)
         across, down = np.abs(lon - (west + east) / 2), np.abs(lat - (south + north) / 2)
         across, down = np.minimum(across, 360 - across) - (east - west) / 2, down - (north - south) / 2
         near = (across <= reach_lon) & (down <= reach_lat)

@@ -137,11 +137,12 @@ def make_hits(snapshot: Snapshot, groups: Groups, probe: Probe | None) -> tuple[
         if len(members) > 1 and pixels:
             whole = hot_area(snapshot.tiles(np.array(members)))
             pixels, area = round(pixels * whole / area), whole
-        place = (None, None) if math.isnan(lon) else (round(lon, 5), round(lat, 5))
+        lon, lat = (None, None) if math.isnan(lon) else (round(lon, 5), round(lat, 5))
+        distance, heat, look = distances[index]
         hits.append(
             Hit(
                 index + 1, tile_id(scene.key, row, col), scene.name, scene.source, scene.date, scene.sensor,
-                *distances[index], pixels, round(area), *place, None if cloud == UNKNOWN_CLOUD else cloud / 100, valid / 100,
+                distance, heat, look, pixels, round(area), lon, lat, None if cloud == UNKNOWN_CLOUD else cloud / 100, valid / 100,
                 len(members), {name: values[scene.key] for name, values in attributes.items() if scene.key in values},
             )
         )  # fmt: skip

@@ -34,7 +34,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
     day = header.date or date_in_name(name)
     bands, named_by_user = name_bands(header.bands, header.colours, sensor, given)
     if re.match(r"M[OY]D13", name):  # these files hold a divisor where the scale belongs
-        given = replace(given, scale=given.scale or 1e-4, overrides=True)
+        bands = [replace(band, scale=1e-4, origin="MODIS, whose tag is a divisor") for band in bands]
     return Scene(
         product.source,
         name,

@@ -1,0 +1,186 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from builders import (
+    ROLES,
+    archive_of,
+    at,
+    flat,
+    geojson,
+    ground,
+    ingest,
+    landsat,
+    pixel_box,
+    safe,
+    scene,
+    with_lava,
+    write,
+)
+
+import imgret
+from imgret.errors import InputError
+from imgret.ingestion import describing, planning, run
+
+
+def tile_ids(archive):
+    return sorted(hit.tile for hit in archive.list(group="tile"))
+
+
+def test_a_second_run_opens_nothing(tmp_path, monkeypatch):
+    scene(tmp_path / "in/a.tif")
+    ingest(tmp_path / "in", tmp_path / "a")
+    monkeypatch.setattr(run, "open_batch", None)
+    result = imgret.ingest(tmp_path / "in", tmp_path / "a", workers=0)
+    assert (result.scenes, result.unchanged, result.status) == (0, 1, 0)
+
+
+def test_changed_moved_copied_and_vanished_files(tmp_path):
+    folder = tmp_path / "in"
+    first, second = scene(folder / "a.tif"), scene(folder / "b.tif", seed=1)
+    archive = archive_of(folder, tmp_path / "a")
+    before = tile_ids(archive)
+
+    first.rename(folder / "moved.tif")
+    shutil.copy(second, folder / "copy.tif")
+    result = ingest(folder, archive.folder)
+    assert (result.scenes, result.known, tile_ids(archive)) == (0, 2, before)
+    assert sorted(hit.scene for hit in archive.list()) == ["b.tif", "moved.tif"]
+
+    scene(folder / "moved.tif", with_lava(ground()))
+    scene(second, seed=2)  # its old content lives on in the copy
+    ingest(folder, archive.folder)
+    assert sorted((hit.scene, hit.hot_pixels) for hit in archive.list()) == [
+        ("b.tif", 0),
+        ("copy.tif", 0),
+        ("moved.tif", 9),
+    ]
+    assert archive.query(folder / "copy.tif")[0].scene == "copy.tif"
+
+    shutil.rmtree(folder)
+    assert ingest(folder, archive.folder).status == 2 and archive.info()["scenes"] == 3
+
+
+def test_a_download_is_taken_once_it_is_whole(tmp_path):
+    scene(tmp_path / "in/old.tif", seed=1)
+    path = scene(tmp_path / "in/new.tif", with_lava(ground(), 100, 100))
+    whole = path.read_bytes()
+    path.write_bytes(b"")
+    (tmp_path / "in/new.tif.part").write_bytes(whole[:5000])
+    assert ingest(tmp_path / "in", tmp_path / "a").found == 1
+    (tmp_path / "in/new.tif.part").rename(path)
+    assert len(ingest(tmp_path / "in", tmp_path / "a").failed) == 1
+    path.write_bytes(whole)
+    info = archive_of(tmp_path / "in", tmp_path / "a").info()
+    assert (info["scenes"], info["failed"]) == (2, [])
+
+
+def test_a_good_scene_outlives_damage_to_its_file(tmp_path):
+    path = scene(tmp_path / "s.tif")
+    archive = archive_of(path, tmp_path / "a")
+    path.write_text("damaged")
+    assert ingest(path, archive.folder).failed and archive.info()["tiles"] == 4
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_the_newest_processing_wins_and_keeps_the_tile_ids(tmp_path, together):
+    old = safe(tmp_path / "in", ground() * 1e4, baseline="02.12")
+    before = tile_ids(archive_of(old, tmp_path / ("b" if together else "a")))
+    new = safe(tmp_path / "in", ground() * 1e4 + 1000, baseline="05.00")
+    archive = archive_of(tmp_path / "in", tmp_path / "a")
+    os.utime(old / "MTD_MSIL2A.xml")
+    ingest(tmp_path / "in", tmp_path / "a")
+    assert [hit.source for hit in archive.list()] == [str(new)] and tile_ids(archive) == before
+
+
+def test_a_broken_reprocessing_lets_the_older_one_in(tmp_path):
+    landsat(tmp_path / "in/old", flat(9000, 300))
+    band = next(landsat(tmp_path / "in/new", flat(9000, 300), processed="20220101").glob("*B7.TIF"))
+    band.write_bytes(band.read_bytes()[:50_000])
+    result = ingest(tmp_path / "in", tmp_path / "a")
+    assert (result.scenes, [failure.source for failure in result.failed]) == (1, [str(tmp_path / "in/new")])
+
+
+def test_another_area_adds_to_a_scene(tmp_path):
+    path = scene(tmp_path / "s.tif")
+    counts = []
+    for box in ((5, 5, 20, 20), (100, 100, 120, 120), (5, 5, 20, 20), (900, 900, 920, 920), None):
+        ingest(path, tmp_path / "a", bbox=box and geojson(tmp_path / "area.geojson", [(pixel_box(*box), {})]))
+        counts.append(imgret.Archive.open(tmp_path / "a").info()["tiles"])
+    assert counts == [1, 2, 2, 2, 4]
+
+
+def test_defaults_come_from_most_sources_whatever_their_order(tmp_path):
+    odd = write(tmp_path / "0.tif", (ground()[:3] * 900).astype(np.uint8), transform=at(5))
+    paths = [odd, *(scene(tmp_path / f"{seed}.tif", seed=seed, transform=at(15)) for seed in (1, 2))]
+    for name, sources in (("a", paths), ("b", paths[::-1])):
+        result = ingest(sources, tmp_path / name)
+        assert (result.settings["bands"], result.settings["resolution"]) == (ROLES, 15)
+        assert "lacks the archive's bands nir08, swir16, swir22" in result.failed[0].reason
+
+
+def test_fixed_settings_cannot_change(sample):
+    with pytest.raises(InputError, match="tile size 64"):
+        ingest([], sample.folder, tile_size=32)
+
+
+def test_chips_take_their_usual_size(tmp_path):
+    for seed, side in enumerate((48, 48, 200)):
+        scene(tmp_path / f"in/{seed}.tif", ground(seed, side, side))
+    result = ingest(tmp_path / "in", tmp_path / "a", chips=True)
+    assert (result.tiles, result.settings["tile_size"]) == (3, 48)
+
+
+def test_names_and_workers_do_not_change_the_ranking(tmp_path):
+    rankings = []
+    for name, workers in (("a", 1), ("b", 8)):
+        for seed in range(50):
+            scene(tmp_path / name / f"{seed if name == 'a' else 99 - seed}.tif", ground(seed, 64, 128))
+        archive = archive_of(tmp_path / name, tmp_path / f"{name}.archive", workers=workers)
+        rankings.append([(hit.tile, hit.distance) for hit in archive.query(ground(7, 64, 64), k=30)])
+    assert rankings[0] == rankings[1]
+
+
+def test_a_scene_split_into_jobs_is_the_same_scene(tmp_path, monkeypatch):
+    path = scene(tmp_path / "s.tif", with_lava(ground(0, 400, 200), 125, 60, 9, 9))
+    whole = archive_of(path, tmp_path / "a", overlap=0.25).snapshot()
+    monkeypatch.setattr(planning, "BATCH_PIXELS", 4 * 64 * 64)
+    monkeypatch.setattr(planning, "JOB_ROWS", 64)
+    split = archive_of(path, tmp_path / "b", overlap=0.25).snapshot()
+    assert np.array_equal(whole.descriptors(whole.live_rows()), split.descriptors(split.live_rows()))
+    assert whole.column("own_area").sum() == 81 * 400 < whole.column("hot_area").sum()
+
+
+def dies_on_lava(tiles, roles):
+    if tiles.max() > 0.79:
+        os.kill(os.getpid(), 9)
+    return tiles.mean((2, 3))
+
+
+def test_a_scene_that_kills_its_worker_is_isolated(tmp_path):
+    for seed in range(4):
+        scene(tmp_path / f"in/{seed}.tif", with_lava(ground(seed) / 2, height=seed == 2))
+    result = ingest(tmp_path / "in", tmp_path / "a", features="test_ingestion:dies_on_lava", workers=2)
+    assert result.scenes == 3
+    assert [(failure.source[-5:], "crashed its worker" in failure.reason) for failure in result.failed] == [
+        ("2.tif", True)
+    ]
+
+
+def test_an_interrupted_run_goes_on_where_it_was(tmp_path, monkeypatch):
+    for seed in range(4):
+        scene(tmp_path / f"in/{seed}.tif", seed=seed)
+
+    def interrupted(settings, jobs):
+        if jobs[0].source.endswith("3.tif"):
+            raise KeyboardInterrupt
+        return describing.describe_batch(settings, jobs)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(planning, "BATCH_PIXELS", 4 * 64 * 64)
+        patch.setattr(run, "COMMIT_TILES", 4)
+        patch.setattr(run, "describe_batch", interrupted)
+        ingest(tmp_path / "in", tmp_path / "a")
+    result = ingest(tmp_path / "in", tmp_path / "a")
+    assert (result.unchanged, result.scenes) == (3, 1)
