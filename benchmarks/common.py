@@ -1,16 +1,20 @@
 """What the benchmarks share: where the data is, timing, and printing."""
 
+import argparse
 import os
+import re
 import resource
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import requests
 from platformdirs import user_cache_path
 from tabulate import tabulate
 
@@ -25,15 +29,6 @@ def fresh(name: str) -> Path:
     shutil.rmtree(WORK / name, ignore_errors=True)
     WORK.mkdir(parents=True, exist_ok=True)
     return WORK / name
-
-
-def linked(name: str, files: Iterable[Path]) -> Path:
-    """A folder of links to files, each under its class folder."""
-    folder = fresh(name)
-    for file in files:
-        (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
-        (folder / file.parent.name / file.name).symlink_to(file)
-    return folder
 
 
 @dataclass(frozen=True)
@@ -78,3 +73,31 @@ def average_precision(relevant_in_order: np.ndarray) -> float:
 
 def show(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(tabulate(list(rows), header, "github", disable_numparse=True), end="\n\n", flush=True)
+
+
+def chosen(description: str, *parts: Callable[[], object]) -> list[Callable[[], object]]:
+    """The parts named on the command line, or all."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
+    only = parser.parse_args().only
+    return [part for part in parts if not only or part.__name__ in only]
+
+
+def run_parts(description: str, *parts: Callable[[], object]) -> None:
+    for part in chosen(description, *parts):
+        part()
+
+
+@contextmanager
+def serving(archive: Path) -> Iterator[Callable[[str, object], None]]:
+    """Start the explorer, and give a function that makes one request of it."""
+    with subprocess.Popen(
+        [*IMGRET, "explore", "--archive", archive, "--no-browser"], stdout=subprocess.PIPE, text=True
+    ) as server:
+        url = re.search(r"http\S+/", server.stdout.readline())[0]
+        try:
+            yield lambda path, body: requests.request(
+                "POST" if body else "GET", f"{url}api/{path}", json=body
+            ).raise_for_status()
+        finally:
+            server.terminate()
