@@ -43,7 +43,10 @@ class Cost:
 def run(*command: object, env: dict[str, str] | None = None) -> Cost:
     start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
     # A small shell in between, since a child inherits the peak memory of the process that forked it.
-    measure = "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); print(resource.getrusage(-1).ru_maxrss); sys.exit(status)"
+    measure = (
+        "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+    )
     done = subprocess.run(
         [sys.executable, "-S", "-c", measure, *map(str, command)],
         capture_output=True,

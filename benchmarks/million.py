@@ -51,7 +51,7 @@ def seed_archive() -> Path:
 
 
 def mixed_scenes(numbers: range) -> Pending:
-    """Each tile mixes two real ones. Pooling is a mean, so that is about what a tile showing parts of both would give."""
+    """Each tile mixes two real ones. Pooling is a mean, so a tile showing parts of both would give about the same."""
     seed = imgret.Archive.open(seed_archive()).snapshot()
     blocks, pending = seed.settings.blocks, Pending()
     real = decode(blocks, seed.descriptors(seed.live_rows()))

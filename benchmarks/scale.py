@@ -86,7 +86,7 @@ def large_scenes() -> None:
 
 
 def ten_million() -> Path:
-    """Ten copies of the million-tile segment, under new scenes. Only the descriptors, which no query reads, are shared."""
+    """Ten copies of the million-tile segment. Only the descriptors, which no query reads, are shared."""
     folder = shutil.copytree(million.million(), fresh("ten-million"))
     with closing(Catalogue(folder)) as catalogue:
         change = Change(Snapshot(catalogue))
@@ -140,7 +140,10 @@ def very_large() -> None:
 
 def upkeep() -> None:
     """On the archive that `very_large` leaves."""
-    start = "import sys, pathlib; from imgret.archive import snapshot, upkeep, writer; c = writer.Change(snapshot.Snapshot.open(pathlib.Path(sys.argv[1])));"
+    start = (
+        "import sys, pathlib; from imgret.archive import snapshot, upkeep, writer; "
+        "c = writer.Change(snapshot.Snapshot.open(pathlib.Path(sys.argv[1])));"
+    )
     steps = {
         "Merging into a million-tile segment": "c.merge(c.records[-2:])",
         "Refitting ten million tiles": "upkeep.refit(c)",

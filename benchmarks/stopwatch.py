@@ -66,7 +66,8 @@ def one_size(count: int) -> dict[str, str]:
     for name, (arguments, call) in twins.items():
         times[name] = f"{run(*IMGRET, *arguments, '--archive', folder).wall:.2f} / {seconds(call):.3f}"
     (WORK / "c.toml").write_text(
-        f'archive = "{folder}"\n[ingest]\nsources = "{scenes}"\n[query]\nlike = "{patch}"\n[evaluate]\nannotations = "{labels}"\nlabel = "hot"'
+        f'archive = "{folder}"\n[ingest]\nsources = "{scenes}"\n[query]\nlike = "{patch}"\n[evaluate]\nannotations = '
+        f'"{labels}"\nlabel = "hot"'
     )
     times["run: two new scenes, query, evaluate"] = f"{run(*IMGRET, 'run', WORK / 'c.toml').wall:.1f}"
     key, who = hit.tile[:16], {"assessor": "a", "label": "hot"}

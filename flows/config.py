@@ -23,8 +23,9 @@ from pydantic import (
 from imgret.errors import InputError
 from imgret.evaluation.annotations import FOLDERS
 from imgret.evaluation.options import EvaluateOptions
+from imgret.files import check_outputs
 from imgret.ingestion.options import IngestOptions
-from imgret.report.exports import check_target
+from imgret.report.exports import check_targets
 from imgret.search.delivery import BLOCK, check_receiver
 from imgret.search.probe import Yardstick
 from imgret.search.query import Search
@@ -148,8 +149,7 @@ class Query(Section):
 
     def check(self) -> None:
         Search(self.k, self.within, self.group, Yardstick(self.metric, self.weight))
-        for path in self.output:
-            check_target(path)
+        check_targets(self.output, [*self.like, *self.unlike, self.bbox])
 
 
 class Evaluate(Section):
@@ -175,11 +175,9 @@ class Evaluate(Section):
     weight: dict[str, float] = {}
     compare: Examples = []
 
-    def options(self) -> dict[str, Any]:
-        return self.given("annotations", "report", "note", "output", "fail_under")
-
     def check(self) -> None:
-        EvaluateOptions(**self.options())
+        EvaluateOptions(**self.given("annotations", "report", "note", "output", "fail_under"))
+        check_outputs(self.output, (".json", ".csv"), [self.annotations, self.queries])
         Yardstick(self.metric, self.weight)
 
 

@@ -13,12 +13,8 @@ from imgret.report.summary import protocol_lines, tables
 
 @flow(name="imgret-evaluate", persist_result=False)
 def evaluate_flow(archive: str, config: Evaluate) -> Evaluation:
-    evaluation = imgret.evaluate(archive, config.annotations, **config.options())
+    evaluation = imgret.evaluate(archive, **config.given("fail_under"))
     create_markdown_artifact(_markdown(evaluation), "imgret-evaluation", f"mAP {evaluation.mean['map']:.3f}")
-    for path in config.output:
-        evaluation.save(path)
-    if config.report:
-        imgret.write_report(evaluation, config.report, note=config.note)
     return evaluation
 
 

@@ -1,4 +1,4 @@
-"""Starting the flows from a command: the config is checked first, then a server is found, and only then is Prefect loaded."""
+"""Starting the flows from a command: check the config, find a server, and only then load Prefect."""
 
 import os
 from collections.abc import Callable
@@ -104,7 +104,8 @@ def _connect(config: Config) -> Callable[[], None]:
     host = scheduler and urlsplit(scheduler if "://" in scheduler else f"tcp://{scheduler}").hostname
     if host and host not in (server.HOST, "localhost", "::1") and not os.environ.get("PREFECT_API_URL"):
         raise InputError(
-            "ingest.dask names another machine, whose workers need a Prefect server that they can reach. Set PREFECT_API_URL."
+            "ingest.dask names another machine, whose workers need a Prefect server that they can reach. "
+            "Set PREFECT_API_URL."
         )
     return server.connect()
 

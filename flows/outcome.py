@@ -33,7 +33,8 @@ class Outcome:
         lines = []
         if result := self.ingest:
             lines.append(
-                f"{result.scenes} new scenes, {result.tiles} tiles, {result.alerts} alerts, {len(result.failed)} failed."
+                f"{result.scenes} new scenes, {result.tiles} tiles, "
+                f"{result.alerts} alerts, {len(result.failed)} failed."
             )
             lines += [
                 f"Failed: {failure.source!r}: {failure.reason}." for failure in result.failed

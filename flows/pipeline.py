@@ -31,7 +31,7 @@ def run_steps(config: Config, *, progress: bool = False, recurring: bool = False
         if config.ingest.attributes and (result.scenes or not recurring):
             with imgret.Archive.open(config.archive) as archive:
                 archive.add_attributes(config.ingest.attributes)
-        # A watch needs a metric, so the first scenes come before it. They are news only if the schedule saw them arrive.
+        # A watch needs a metric, so it follows the first scenes. They are news only if the schedule saw them come.
         if not watching and _keep_watches(config, backlog=recurring):
             result.alerts, result.undelivered = check_watches(Path(config.archive), config.ingest.wait, send_to_block)
         if recurring and not result.scenes:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from imgret.errors import ImgretError
-    from imgret.evaluation.run import evaluate
     from imgret.intake import dry_run, ingest
+    from imgret.report.evaluating import evaluate
     from imgret.report.evaluation import write_report
     from imgret.report.exports import export
     from imgret.search.archive import Archive
@@ -34,7 +34,7 @@ _HOMES = {
     "ImgretError": "errors",
     "Results": "search.hits",
     "dry_run": "intake",
-    "evaluate": "evaluation.run",
+    "evaluate": "report.evaluating",
     "export": "report.exports",
     "ingest": "intake",
     "write_report": "report.evaluation",

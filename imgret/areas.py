@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -14,7 +14,7 @@ from imgret.errors import InputError
 from imgret.files import PathLike
 from imgret.vector_files import VECTOR_SUFFIXES, read_features
 
-AreaLike = PathLike | Sequence[float] | BaseGeometry
+AreaLike: TypeAlias = PathLike | Sequence[float] | BaseGeometry
 
 METRES_PER_DEGREE = 111_195.0
 _WORLD = shapely.box(-180, -90, 180, 90)

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,3 +40,13 @@ def output_file(path: PathLike) -> Iterator[Path]:
 def fingerprint(*values: object) -> str:
     """Sixteen hex digits that stand for the values, the same in every process."""
     return xxhash.xxh3_64_hexdigest(repr(values).encode(errors="replace"))
+
+
+def check_outputs(outputs: Iterable[PathLike], suffixes: Collection[str], inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work, a file that has none of the `suffixes` (if there are any) or is also an input."""
+    read = {os.path.realpath(part) for given in inputs if given for part in (str(given), *str(given).split("@"))}
+    for path in outputs:
+        if suffixes and Path(path).suffix.lower() not in suffixes:
+            raise InputError(f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}.")
+        if os.path.realpath(path) in read:
+            raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")

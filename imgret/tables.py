@@ -26,11 +26,12 @@ def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:
     try:
         if Path(path).stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit >> 20} MB. Check that it is the right file.")
-        decoded = from_bytes(Path(path).read_bytes(), cp_isolation=ENCODINGS, threshold=0.5).best()
+        guesses = from_bytes(Path(path).read_bytes(), cp_isolation=ENCODINGS, threshold=0.5)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if decoded is None:
+    if not guesses:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text (from a spreadsheet, as CSV).")
+    decoded = max(guesses, key=lambda guess: guess.encoding == "utf_8")  # UTF-8 is never valid by chance
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 

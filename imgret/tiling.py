@@ -104,7 +104,8 @@ def frame_of(grid: Grid, tile: int, resolution: float | None, *, chip: bool = Fa
         zoom_x, zoom_y = (side / resolution for side in metres) if metres and resolution else (1.0, 1.0)
         if metres and max(zoom_x, zoom_y) > MAX_ENLARGEMENT * (1 + SAME_RESOLUTION):
             raise SceneError(
-                f"its {max(metres):.4g} m pixels would be enlarged more than fourfold to the archive's {resolution:g} m. "
+                f"its {max(metres):.4g} m pixels would be enlarged more than fourfold to the archive's {resolution:g} "
+                "m. "
                 "Use an archive with a coarser --resolution"
             )
         zoom_x, zoom_y = (1 if abs(zoom - 1) <= SAME_RESOLUTION else zoom for zoom in (zoom_x, zoom_y))

@@ -67,9 +67,9 @@ def scene(path, values=None, *, seed=0, **profile):
     return write(path, np.rint(values * 1e4).astype(np.uint16), ROLES, scale=1e-4, **profile)
 
 
-def safe(folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffix="tif"):
+def safe(folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffix="tif", start="100031"):
     """`numbers` is (6, rows, columns) at 20 m. The visible bands are written at 10 m."""
-    name = f"S2A_MSIL{level}_{day}T100031_N{baseline.replace('.', '')}_R122_T33SWB_{day}T120000.SAFE"
+    name = f"S2A_MSIL{level}_{day}T100031_N{baseline.replace('.', '')}_R122_T33SWB_{day}T{start}.SAFE"
     for band, plane in zip(("B02", "B03", "B04", "B8A", "B11", "B12"), numbers.astype(np.uint16), strict=True):
         metres = 10 if band in ("B02", "B03", "B04") else 20
         file = f"T33SWB_{band}" if level == "1C" else f"R{metres}m/T33SWB_{band}_{metres}m"
@@ -81,6 +81,7 @@ def safe(folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffi
     (folder / name / f"MTD_MSIL{level}.xml").write_text(
         f"<Product><PRODUCT_START_TIME>{day[:4]}-{day[4:6]}-{day[6:]}T10:00:31Z</PRODUCT_START_TIME>"
         f"<PRODUCT_URI>{name}</PRODUCT_URI><PROCESSING_BASELINE>{baseline}</PROCESSING_BASELINE>"
+        f'<Granule datastripIdentifier="S2A_OPER_MSI_DS_S{day}T{start}_N{baseline}"/>'
         f"<{quantum}QUANTIFICATION_VALUE>10000</{quantum}QUANTIFICATION_VALUE>"
         f"{offsets if float(baseline) >= 4 else ''}</Product>"
     )

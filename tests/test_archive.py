@@ -232,7 +232,10 @@ def test_memory_grows_with_vectors_not_pixels(tmp_path):
             "--features",
             "classic",
         ]
-        measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+        measure = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         output = subprocess.check_output(
             [sys.executable, "-c", measure, *ingesting, "--tile-size", "512", "--workers", "0"]
         )

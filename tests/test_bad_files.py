@@ -17,7 +17,8 @@ DRIVERS = {"tif": "GTiff", "png": "PNG", "jpg": "JPEG", "jp2": "JP2OpenJPEG"}
 
 def vrt(source, relative=0, band=""):
     return (
-        f'<VRTDataset rasterXSize="128" rasterYSize="128"><VRTRasterBand dataType="Float32" band="1" {band}><SimpleSource>'
+        '<VRTDataset rasterXSize="128" rasterYSize="128"><VRTRasterBand dataType="Float32" band="1" '
+        f"{band}><SimpleSource>"
         f'<SourceFilename relativeToVRT="{relative}">{source}</SourceFilename><SourceBand>1</SourceBand>'
         "</SimpleSource></VRTRasterBand></VRTDataset>"
     )
@@ -108,7 +109,8 @@ def test_a_plain_vrt_of_its_neighbours_is_read(tmp_path):
 def test_a_sidecar_reaches_no_url(tmp_path, trap, sidecar, suffix):
     url, requests = trap
     path = write(tmp_path / f"in/x.{suffix}", PICTURE, driver=DRIVERS[suffix], transform=at(5))
-    overview = f'<PAMDataset><Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">/vsicurl/{url}</MDI></Metadata></PAMDataset>'
+    entry = f'<MDI key="OVERVIEW_FILE">/vsicurl/{url}</MDI>'
+    overview = f'<PAMDataset><Metadata domain="OVERVIEWS">{entry}</Metadata></PAMDataset>'
     path.with_name(path.name + sidecar).write_text(overview if sidecar == ".aux.xml" else vrt(f"/vsicurl/{url}"))
     assert ingest(path.parent, tmp_path / "a", resolution=20).status == (0 if sidecar == ".ovr" else 2)
     assert not requests
@@ -125,7 +127,8 @@ def test_an_item_that_was_only_found_fetches_nothing(tmp_path, trap):
 
 @pytest.mark.parametrize("name", ["x.geojson", "x.gpkg", "x.shp"])
 def test_a_vector_file_in_disguise(tmp_path, trap, name):
-    text = f'<OGRVRTDataSource><OGRVRTLayer name="x"><SrcDataSource>/vsicurl/{trap[0]}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+    source = f"<SrcDataSource>/vsicurl/{trap[0]}</SrcDataSource>"
+    text = f'<OGRVRTDataSource><OGRVRTLayer name="x">{source}</OGRVRTLayer></OGRVRTDataSource>'
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match="it is not"):
         read_features(tmp_path / name)
@@ -154,3 +157,9 @@ def test_a_zip_of_chips_is_read_in_place(tmp_path):
         ingest(shutil.make_archive(tmp_path / "chips", "zip", tmp_path / "chips"), tmp_path / "a", chips=True).tiles
         == 3
     )
+
+
+def test_a_name_that_is_not_unicode_fails_alone(tmp_path):
+    shutil.copy(scene(tmp_path / "in/good.tif"), tmp_path / "in/r\udce9union.tif")
+    result = ingest(tmp_path / "in", tmp_path / "a")
+    assert result.scenes == 1 and "not UTF-8" in result.failed[0].reason

@@ -138,5 +138,6 @@ def test_dask_finishes_when_a_worker_is_killed(prefect, tmp_path):
         done = command("run", tmp_path / "c.toml", env=prefect, timeout=240)
         assert done.returncode == 0, done.stderr
         assert [worker.poll() for worker in workers].count(-9) == 1
-    alone = archive_of(tmp_path / "in", tmp_path / "b", features=features)
-    assert list(imgret.Archive.open(tmp_path / "a").query("4.tif", k=800)) == list(alone.query("4.tif", k=800))
+    alone = archive_of(tmp_path / "in", tmp_path / "b", features=features).snapshot()
+    shared = imgret.Archive.open(tmp_path / "a").snapshot()
+    assert shared.descriptors(shared.live_rows()).tobytes() == alone.descriptors(alone.live_rows()).tobytes()

@@ -17,7 +17,8 @@ def test_paths_are_relative_to_the_file_and_keys_may_have_dashes(tmp_path):
     config = load(
         tmp_path,
         BASE
-        + 'tile-size = 32\nafter = 2020-01-02\n[query]\nlike = ["p.tif@0,0,9,9", "ab-0-0"]\n[schedule]\ninterval = "15 min"',
+        + 'tile-size = 32\nafter = 2020-01-02\n[query]\nlike = ["p.tif@0,0,9,9", "ab-0-0"]\n'
+        + '[schedule]\ninterval = "15 min"',
     )
     assert (config.archive, config.ingest.sources) == (str(tmp_path / "a"), [str(tmp_path / "in")])
     assert config.query[0].like == [f"{tmp_path}/p.tif@0,0,9,9", "ab-0-0"]

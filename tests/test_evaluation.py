@@ -22,7 +22,7 @@ def ranked_count(query):
 
 @pytest.fixture(scope="module")
 def series(tmp_path_factory):
-    """Four dates of one place, in nine overlapping tiles. The first three have lava at pixel (60, 60), in four tiles."""
+    """Four dates of one place, in nine overlapping tiles. The first three have lava at (60, 60), in four tiles."""
     folder = tmp_path_factory.mktemp("series")
     for number, day in enumerate(DAYS):
         scene(folder / f"in/{day}.tif", with_lava(ground(number), 58, 58, 4 * (number < 3), 4))
@@ -218,3 +218,23 @@ def test_the_report_stands_alone_and_keeps_text_as_text(sample, tmp_path):
 def test_mistakes_are_named(sample, options, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(sample, **options)
+
+
+def test_the_label_and_the_date_under_other_names(series, tmp_path):
+    here = pixel_box(58, 58, 62, 62)
+    features = [(here, {"status": "eruption" if day in DAYS[:2] else "none", "acq_date": day}) for day in DAYS]
+    path = geojson(tmp_path / "p.geojson", features)
+    assert len(evaluate(series, path).queries) == 2
+    with pytest.raises(InputError, match="no column holds the label 'fire'"):
+        evaluate(series, path, label="fire")
+
+
+def test_an_input_is_never_overwritten(sample, tmp_path):
+    (path := tmp_path / "l.csv").write_text(LABELS.read_text())
+    with pytest.raises(InputError, match="also an input"):
+        evaluate(sample, path, output=path)
+    area = geojson(tmp_path / "p.geojson", [(square(-76, 37, -75, 38), {})])
+    assert (
+        "also an input"
+        in cli("query", "--archive", sample.folder, "--like", f"{area}@2024", "-o", area, status=2).stderr
+    )

@@ -45,7 +45,8 @@ def test_a_run_with_eight_workers_a_bad_file_and_a_gate(tmp_path, marked):
     for seed in range(50):
         scene(tmp_path / f"in/{'ab'[seed % 2]}/{seed}.tif", ground(seed, 32, 32))
     (tmp_path / "in/bad.tif").write_text("no")
-    steps = 'workers = 8\n[query]\nlike = "in/b/7.tif"\noutput = "hits.csv"\n[evaluate]\nannotations = "folders"\nfail_under = 0.99'
+    steps = 'workers = 8\n[query]\nlike = "in/b/7.tif"\noutput = "hits.csv"\n'
+    steps += '[evaluate]\nannotations = "folders"\nfail_under = 0.99'
     (tmp_path / "c.toml").write_text(CLASSIC + steps)
     done = command("run", tmp_path / "c.toml", env=marked)
     assert (

@@ -184,3 +184,18 @@ def test_an_interrupted_run_goes_on_where_it_was(tmp_path, monkeypatch):
         ingest(tmp_path / "in", tmp_path / "a")
     result = ingest(tmp_path / "in", tmp_path / "a")
     assert (result.unchanged, result.scenes) == (3, 1)
+
+
+def test_both_halves_of_a_split_sentinel_2_tile_are_kept(tmp_path):
+    for start in ("100031", "100512"):
+        ingest(safe(tmp_path / "in", flat(2000), start=start), tmp_path / "a")
+    assert imgret.Archive.open(tmp_path / "a").info()["scenes"] == ingest(tmp_path / "in", tmp_path / "b").scenes == 2
+
+
+def test_reusing_a_folder_for_another_product_deletes_nothing(tmp_path):
+    archive = archive_of(landsat(tmp_path / "inbox", flat(9000)), tmp_path / "a")
+    (tmp_path / "inbox").rename(tmp_path / "done")
+    ingest(landsat(tmp_path / "inbox", flat(9000), day="20210101"), archive.folder)
+    assert archive.info()["scenes"] == 2
+    assert ingest([tmp_path / "inbox", tmp_path / "done"], archive.folder).scenes == 0
+    assert [hit.source for hit in archive.list()] == [str(tmp_path / "done"), str(tmp_path / "inbox")]

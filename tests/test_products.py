@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import rasterio
 from builders import (
     ROLES,
     archive_of,
@@ -222,3 +223,34 @@ def test_one_band_of_unknown_values_gets_one_stretch(tmp_path):
     archive = archive_of(tmp_path / "in", tmp_path / "a")
     hits = archive.query(ground(1)[0, :64, :64] * 300 - 30, k=2)
     assert hits[0].scene == "1.tif" and hits[0].distance < 0.01 < hits[1].distance
+
+
+def test_items_do_not_borrow_each_others_files(tmp_path):
+    first = item_beside(tmp_path, flat(1500)[0])
+    (tmp_path / "other.json").write_text(first.read_text().replace("S2B_x", "S2B_y"))
+    assert all(product.problem for product in find_products([tmp_path]) if product.kind == "stac")
+    assert find_products([first])[0].files == ("https://example.invalid/B04.tif",)
+
+
+def test_dates_of_sentinel_1_stay_apart(tmp_path):
+    for day in ("20200101", "20200113"):
+        for kind in ("vv", "vh"):
+            write(tmp_path / f"s1a-iw-grd-{kind}-{day}t050000-{day}t050025-001.tiff", flat(200)[0].astype(np.uint16))
+    assert [hit.date for hit in archive_of(tmp_path, tmp_path / "a").list()] == ["2020-01-01", "2020-01-13"]
+
+
+def test_coloured_views_beside_raw_bands_are_no_scenes(tmp_path):
+    stem = "2024-08-04-00_00_2024-08-04-23_59_Sentinel-2_L2A"
+    for label, plane in zip(S2, ground(), strict=True):
+        write(tmp_path / f"{stem}_{label}_(Raw).tiff", np.rint(plane * 255).astype(np.uint8))
+    for view in ("SWIR", "NDVI", "True_color"):
+        write(tmp_path / f"{stem}_{view}.tiff", np.ones((3, 128, 128), np.uint8))
+    assert np.allclose(reflectance(tmp_path)["red"], ground()[2], atol=0.002)
+
+
+def test_alpha_masks_a_stack_of_many_bands(tmp_path):
+    values = np.concatenate([ground(), np.ones((1, 128, 128), np.float32)])
+    values[6, :32] = 0
+    with rasterio.open(write(tmp_path / "s.tif", values, (*ROLES, "")), "r+") as file:
+        file.colorinterp = [*file.colorinterp[:6], rasterio.enums.ColorInterp.alpha]
+    assert np.isnan(reflectance(tmp_path / "s.tif")["red"]).mean() == 0.25

@@ -52,7 +52,7 @@ def web(http_server, tmp_path, monkeypatch):
             time.sleep(2.5 if fault == "stall" else 0)
             content, wanted = path.read_bytes(), re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
             if not wanted:
-                return self.answer(content)
+                return self.answer(content, cut=fault == "cut")
             start, body = int(wanted[1]), content[int(wanted[1]) : int(wanted[2]) + 1]
             site.sent[path.name] = site.sent.get(path.name, 0) + len(body)
             span = f"bytes {start}-{start + len(body) - 1}/{len(content)}"
@@ -173,3 +173,17 @@ def test_products_in_a_bucket(tmp_path, monkeypatch):
         assert "no such object" in ingest("s3://scenes/nothing", tmp_path / "a").failed[0].reason
     finally:
         server.stop()
+
+
+def test_a_renewed_signature_replaces_the_old_one(web, tmp_path):
+    scene(web.root / "s.tif")
+    for signature in ("old", "new"):
+        archive = archive_of(f"{web.url}/s.tif?sig={signature}", tmp_path / "a")
+    assert [hit.source for hit in archive.list()] == [f"{web.url}/s.tif?sig=new"]
+
+
+def test_an_item_whose_download_breaks_off(web, tmp_path):
+    item = publish(web, "S2B_x", ground())
+    (web.root / "item.json").write_text(json.dumps(item))
+    web.faults.append("cut")
+    assert archive_of(f"{web.url}/item.json", tmp_path / "a").info()["scenes"] == 1

@@ -36,7 +36,8 @@ def test_every_form_of_example_finds_the_same_tile(lava, tmp_path):
     window = values[:, 64:128, 64:128]
     examples = [
         expected, expected.tile, path.name, f"{path}@64,64,64,64", f"{path}@{area}", f"{area}@2017-03-16",
-        f"{expected.lon},{expected.lat}@16 March 2017", window, window.transpose(1, 2, 0), scene(tmp_path / "patch.tif", window),
+        f"{expected.lon},{expected.lat}@16 March 2017", window, window.transpose(1, 2, 0),
+        scene(tmp_path / "patch.tif", window),
         imgret.Example(window[::-1] * 1e4, bands=["B12", "B11", "B8A", "red", "green", "blue"], scale=1e-4),
     ]  # fmt: skip
     for example in examples:
@@ -116,7 +117,9 @@ def test_a_counter_example_pushes_its_kind_down(sample):
     for like, unlike, kind in ((vents, flows, "vent"), (flows, vents, "flow")):
         hits = sample.query([like[0], like[1]], [unlike[0], unlike[1]], k=225)
         assert {hit.attributes["kind"] for hit in hits[:3]} == {kind}
-        assert {unlike[0].tile, unlike[1].tile} <= {hit.tile for hit in hits[-15:]}
+        hot = [hit for hit in hits if hit.hot_pixels > 1]
+        assert {unlike[0].tile, unlike[1].tile} <= {hit.tile for hit in hot[len(hot) // 2 :]}
+        assert all(hit.hot_pixels for hit in hits[: len(hot)])  # cold ground overtakes no heat
 
 
 FILTERS = {
@@ -234,7 +237,8 @@ def test_exports(sample, tmp_path):
     assert [row["tile"] for row in csv.DictReader(targets[1].read_text().splitlines())] == tiles
     assert json.loads(targets[2].read_text())["hits"] == hits
     assert (np.array(Image.open(targets[0])) == (0, 255, 255)).all(2).sum() > 1000
-    for chip, hit in zip(sorted((tmp_path / "chips").iterdir()), hits, strict=True):
+    for hit in hits:
+        chip = tmp_path / f"chips/{hit['tile']}.tif"
         with rasterio.open(chip) as file:
             assert file.lnglat() == pytest.approx((hit["lon"], hit["lat"]), abs=1e-4)
         assert sample.query(chip)[0].tile == hit["tile"]
@@ -263,3 +267,17 @@ def test_query_and_help_never_load_prefect(sample):
             [sys.executable, "-X", "importtime", "-m", "imgret", *arguments], capture_output=True, text=True, check=True
         )
         assert "click" in done.stderr and "prefect" not in done.stderr and "matplotlib" not in done.stderr
+
+
+def test_a_patch_that_lost_its_names_and_scale(lava, tmp_path):
+    archive, _, values = lava
+    path = write(tmp_path / "cut.tif", np.rint(values[:, 64:128, 64:128] * 255).astype(np.uint8))
+    arguments = ("query", "--archive", archive.folder, "--like", path, "--bands", "B02,B03,B04,B8A,B11,B12")
+    assert "Give --scale" in cli(*arguments, status=2).stderr
+    assert cli_json(*arguments, "--scale", 1 / 255)["hits"][0]["heat_distance"] < 0.01
+
+
+def test_a_history_is_of_one_place(sample):
+    assert len(sample.history(where="site = elm")) == 5
+    with pytest.raises(InputError, match="km or more apart"):
+        sample.history(where="label = eruption")

@@ -46,7 +46,8 @@ def _annoy_class() -> Any:
     ).returncode:
         raise ArchiveError(
             "Annoy does not work on this machine, perhaps because it was compiled for another processor. Reinstall it: "
-            "ANNOY_COMPILER_ARGS=-O3,-std=c++14,-fpermissive,-DANNOYLIB_MULTITHREADED_BUILD pip install --force-reinstall "
+            "ANNOY_COMPILER_ARGS=-O3,-std=c++14,-fpermissive,-DANNOYLIB_MULTITHREADED_BUILD pip install "
+            "--force-reinstall "
             "--no-cache-dir --no-binary annoy annoy. Until then, query with --exact."
         )
     from annoy import AnnoyIndex

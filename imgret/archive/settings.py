@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from imgret.errors import SceneError
 from imgret.features import heat
 from imgret.features.descriptors import VERSION, Block
-from imgret.scenes.model import Calibration
+from imgret.scenes.model import Calibration, Scene
 
 UNKNOWN_CLOUD = 255
 # `valid` and `cloud` are percentages. `corners` are degrees, anticlockwise from the top left; NaN if not on Earth.
@@ -35,9 +36,17 @@ class Settings:
     blocks: tuple[Block, ...]
     ranges: dict[str, tuple[float, float]]
     calibration: Calibration
+    reflectance: bool
     weights: str | None = None
     model_digest: str = ""
     descriptor_version: int = VERSION
+
+    def admitted(self, scene: Scene) -> Scene:
+        """A scene with just the archive's bands, if it can be compared with the rest."""
+        scene = scene.only(self.bands)
+        if self.reflectance and (band := scene.band("swir22")) and band.unit == "picture":
+            raise SceneError("its 8-bit values have no scale, so its heat cannot be measured. Give --scale")
+        return scene
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

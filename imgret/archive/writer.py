@@ -155,7 +155,7 @@ class Change:
             for serial in self.purged:
                 catalogue.rows("UPDATE scenes SET tiles = 0, removed = ? WHERE serial = ?", time.time(), serial)
             needed = {name for record in self.records for name in record.primary_files + record.derived_files}
-            needed |= {self.metric_file, *(name for (name,) in catalogue.rows("SELECT metric FROM watches"))}
+            needed |= {self.metric_file or "", *(name for (name,) in catalogue.rows("SELECT metric FROM watches"))}
             for name in {*self.snapshot.files, *(file.name for file in self.written)} - needed:
                 # A file that no reader has ever been shown needs no grace.
                 catalogue.rows(

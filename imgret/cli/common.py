@@ -79,7 +79,7 @@ def print_records(records: Sequence[Mapping[str, Any]], formats: Mapping[str, st
         for record in records
     ]
     if records:
-        print_table([name.replace("_", " ") for name in names], cells)
+        print_table([name.replace("_", " ").replace("hot area", "hot m²") for name in names], cells)
     else:
         say("Nothing matches.")
 

@@ -58,7 +58,6 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    "outputs",
     multiple=True,
     metavar="FILE",
     help="Write everything (.json) or each query (.csv). Repeatable.",
@@ -69,27 +68,14 @@ if TYPE_CHECKING:
     "--fail-under", type=click.FloatRange(0, 1), metavar="MAP", help="Exit with status 1 if mAP is below this."
 )
 @common.json_option
-def evaluate(
-    report: str | None, outputs: tuple[str, ...], write_run: str | None, write_qrels: str | None,
-    fail_under: float | None, weight: tuple[str, ...], as_json: bool, **options: Any,
-) -> None:  # fmt: skip
+def evaluate(fail_under: float | None, weight: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Score an archive against annotations, or a TREC run against qrels."""
-    from imgret.evaluation import run
+    from imgret.report import evaluating
     from imgret.search.probe import parse_weights
 
-    evaluation = run.evaluate(weight=parse_weights(weight), **options)
+    evaluation = evaluating.evaluate(weight=parse_weights(weight), **options)
     print_json(evaluation.to_dict()) if as_json else print_evaluation(evaluation)
-    for path in outputs:
-        evaluation.save(path)
-    if write_run:
-        evaluation.write_run(write_run)
-    if write_qrels:
-        evaluation.write_qrels(write_qrels)
-    if report:
-        from imgret.report.evaluation import write_report
-
-        write_report(evaluation, report)
-    for path in filter(None, (*outputs, write_run, write_qrels, report)):
+    for path in filter(None, (*options["output"], options["write_run"], options["write_qrels"], options["report"])):
         say(f"Wrote {path}", err=True)
     if missed := evaluation.missed_gate(fail_under):
         say(missed, err=True)

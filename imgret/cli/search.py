@@ -1,21 +1,36 @@
 """imgret query, list, history and explore."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from imgret.cli import common
 from imgret.cli.common import open_archive, print_json, print_records, say
+from imgret.files import check_outputs
 
 if TYPE_CHECKING:
     from imgret.search.hits import Results
 
 _GROUP = click.Choice(["tile", "scene", "event"])
 _output_options = common.together(
-    click.option("-o", "--output", "outputs", multiple=True, metavar="FILE", help="Also write a contact sheet (.png), .csv, .json, .geojson, .gpkg, .parquet, or chips into FOLDER/. Repeatable."),
-    click.option("--view", type=click.Choice(["auto", "true", "heat"]), default="auto", help="A sheet's colours: short-wave infrared if there is any, true colour, or hot pixels marked."),
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        multiple=True,
+        metavar="FILE",
+        help="Also write a contact sheet (.png), .csv, .json, .geojson, .gpkg, .parquet, "
+        "or chips into FOLDER/. Repeatable.",
+    ),
+    click.option(
+        "--view",
+        type=click.Choice(["auto", "true", "heat"]),
+        default="auto",
+        help="A sheet's colours: short-wave infrared if there is any, true colour, or hot pixels marked.",
+    ),
     click.option("--vectors", is_flag=True, help="Put each tile's vector into the .parquet file."),
-)  # fmt: skip
+)
 
 
 @click.command()
@@ -25,6 +40,9 @@ _output_options = common.together(
 @click.option("--within", type=float, metavar="T", help="Only hits at this distance or less.")
 @click.option("--group", type=_GROUP, default="tile", show_default=True, help="One hit for each of these.")
 @common.metric_options
+@click.option("--bands", metavar="A,B,...", help="The bands of example files that do not name them, in order.")
+@click.option("--scale", type=float, help="For example files: reflectance = scale * value + offset.")
+@click.option("--offset", type=float, help="See --scale.")
 @click.option("--exact", is_flag=True, help="Scan every tile instead of using Annoy.")
 @click.option("--other-scenes", is_flag=True, help="Leave out the examples' own scenes.")
 @common.filter_options
@@ -50,11 +68,14 @@ def query(
       15.00,37.75@2017-03-16       a longitude and latitude on a date
       3f9c0e1b7a2d4c68-128-64      a tile id, or a scene's name
     """
-    from imgret.report.exports import check_target
+    from imgret.report.exports import check_targets
+    from imgret.search.examples import parse_example
     from imgret.search.probe import parse_weights
 
-    for path in outputs:
-        check_target(path)
+    check_targets(outputs, [*options["like"], *options["unlike"], options["bbox"]])
+    given = {name: value for name in ("bands", "scale", "offset") if (value := options.pop(name)) is not None}
+    for kind in ("like", "unlike"):
+        options[kind] = [replace(parse_example(text), name=text, **given) for text in options[kind]]
     results = open_archive(archive).query(weight=parse_weights(weight), **options)
     print_json(results.to_dict()) if as_json else print_hits(results)
     _export(results, outputs, view, vectors)
@@ -81,7 +102,8 @@ def print_hits(results: "Results") -> None:
     print_records([vars(hit) | {"heat": hit.heat_distance, "look": hit.look_distance} for hit in results], formats)
     if results.like:
         say(
-            f"Found {'through Annoy' if results.method == 'annoy' else 'by an exact scan'}; metric version {results.metric_version}."
+            f"Found {'through Annoy' if results.method == 'annoy' else 'by an exact scan'}; "
+            f"metric version {results.metric_version}."
         )
 
 
@@ -119,13 +141,17 @@ def list_matches(
     **filters: Any,
 ) -> None:
     """List exact matches, or roll them up."""
+    from imgret.report.exports import check_targets
+
+    check_outputs(outputs, [".csv"]) if by else check_targets(outputs, [filters["bbox"]])
     if not by:
         results = open_archive(archive).list(k, group=group, **filters)
         print_json(results.to_dict()) if as_json else print_hits(results)
         _export(results, outputs, view, vectors)
         return
     totals = open_archive(archive).roll_up(",".join(by), **filters)[:k]
-    print_json({"groups": totals}) if as_json else print_records(totals, dict.fromkeys(totals[0] if totals else (), ""))
+    formats = {name: "," if isinstance(value, int) else "" for total in totals for name, value in total.items()}
+    print_json({"groups": totals}) if as_json else print_records(totals, formats)
     for path in outputs:
         _write_table(path, totals)
 
@@ -133,23 +159,13 @@ def list_matches(
 def _write_table(path: str, records: list[dict[str, Any]]) -> None:
     from imgret.tables import write_csv
 
-    if not path.lower().endswith(".csv"):
-        raise click.UsageError(f"This table can be written only as .csv, which {path} is not.")
     write_csv(path, records)
     say(f"Wrote {path}", err=True)
 
 
-def _place(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, float] | None:
-    try:
-        lon, lat = map(float, (text or "0,0").split(","))
-    except ValueError:
-        raise click.BadParameter("write longitude,latitude, as in 15.00,37.75") from None
-    return (lon, lat) if text else None
-
-
 @click.command()
 @common.archive_option
-@click.option("--place", callback=_place, metavar="LON,LAT", help="The place; or name it with --bbox or --where.")
+@click.option("--place", metavar="LON,LAT", help="The place; or name it with --bbox or --where.")
 @click.option("--radius", default=1000.0, metavar="M", help="Round --place.  [default: 1000]")
 @common.filter_options
 @click.option("--like", multiple=True, metavar="EXAMPLE", help="Also give each date's distance to this example.")
@@ -163,13 +179,14 @@ def _place(_context: click.Context, _option: click.Parameter, text: str | None) 
     "outputs",
     multiple=True,
     metavar="FILE",
-    help="Also write a plot (.png, .svg, .pdf) or .csv. Repeatable.",
+    help="Also write .csv, or plot a history (.png, .svg, .pdf). Repeatable.",
 )
 @common.json_option
 def history(
     archive: str, episodes: bool, k: int, like: tuple[str, ...], outputs: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Show a place's heat over time, or find similar episodes."""
+    check_outputs(outputs, [".csv"] if episodes else [".csv", ".png", ".svg", ".pdf"])
     if episodes:
         records = [vars(episode) for episode in open_archive(archive).episodes(k=k, **options)]
         formats = {
@@ -200,7 +217,7 @@ def history(
         }
     print_json({"episodes" if episodes else "history": records}) if as_json else print_records(records, formats)
     for path in outputs:
-        if episodes or path.lower().endswith(".csv"):
+        if path.lower().endswith(".csv"):
             _write_table(path, records)
         else:
             from imgret.report.plots import plot_history

@@ -19,12 +19,13 @@ def info(archive: str, as_json: bool) -> None:
         return
     dates = f", {facts['first_date']} to {facts['last_date']}" if facts["first_date"] else ""
     say(
-        f"{facts['archive']}: {facts['scenes']:,} scenes, {facts['tiles']:,} tiles{dates}; {facts['bytes'] / 1e6:,.1f} MB"
+        f"{facts['archive']}: {facts['scenes']:,} scenes, "
+        f"{facts['tiles']:,} tiles{dates}; {facts['bytes'] / 1e6:,.1f} MB"
     )
     lines = {
         "Settings": describe_settings(facts),
         "Sensors": ", ".join(f"{name} ({count:,})" for name, count in facts["sensors"].items()),
-        "Index": f"{len(facts['segments'])} segments; metric version {facts['metric_version']}; format {facts['format']}",
+        "Index": f"{len(facts['segments'])} segments; metric {facts['metric_version']}; format {facts['format']}",
         "Attributes": ", ".join(facts["attributes"]),
         "Watches": ", ".join(facts["watches"]),
     }

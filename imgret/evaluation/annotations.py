@@ -113,7 +113,29 @@ def _cells(values: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
+def _with_known_columns(rows: list[Row], label: str | None) -> list[Row]:
+    """Find the label and the date under other names, such as status and acq_date. Missing either would mislead."""
+    columns = {name for row in rows for name in row.cells}
+    found = {}
+    if rows and label and not columns & {"label", column_name(label)} and folded(label) != RELEVANT:
+        found["label"] = {name for row in rows for name, text in row.cells.items() if folded(text) == folded(label)}
+        if not found["label"] and "grade" not in columns:
+            raise rows[0].error(f"no column holds the label {label!r}. Add one named label, or drop --label.")
+    if not columns & {"date", "start", "end", "scene", "tile"}:
+        found["date"] = {name for name in columns if re.search(r"(?<!up)(?<!vali)dat(e|um)|(^|_)(day|time)$", name)}
+    for meaning, names in found.items():
+        if len(names) > 1:
+            raise rows[0].error(f"{' or '.join(sorted(names))} could be the {meaning}. Rename one to {meaning}.")
+        for name in names:
+            rows = [
+                replace(row, cells={**row.cells, meaning: row.cells[name]}) if name in row.cells else row
+                for row in rows
+            ]
+    return rows
+
+
 def _from_rows(rows: list[Row], shapes: list[Any], label: str | None) -> list[Annotation]:
+    rows = _with_known_columns(rows, label)
     columns = {name for row in rows for name in row.cells}
     flags = all(row.cells["label"].casefold() in _TRUTH for row in rows if "label" in row.cells)
     if "label" not in columns and label and column_name(label) in columns:

@@ -37,6 +37,7 @@ class GroundTruth:
     unjudged: str
     annotations: int
     unmatched: list[dict[str, str]]
+    undated: int
 
     @property
     def assessors(self) -> list[str]:
@@ -72,7 +73,8 @@ def read_ground_truth(snapshot: Snapshot, source: PathLike, options: EvaluateOpt
     matches, unmatched = match_all(annotations, snapshot, names)
     if not matches:
         raise InputError(
-            f"No annotation of {source} matches the archive ({unmatched[0]['annotation']}: {unmatched[0]['reason']}). Compare with: imgret list"
+            f"No annotation of {source} matches the archive ({unmatched[0]['annotation']}: "
+            f"{unmatched[0]['reason']}). Compare with: imgret list"
         )
     by_label = defaultdict(list)
     for match in matches:
@@ -81,7 +83,8 @@ def read_ground_truth(snapshot: Snapshot, source: PathLike, options: EvaluateOpt
     labels = sorted(given or ([folded(options.label)] if options.label else by_label))
     if missing := [label for label in labels if label not in by_label]:
         raise InputError(
-            f"No matched annotation of {source} has the label {missing[0]!r}. Use one of: {', '.join(sorted(by_label)[:20])}."
+            f"No matched annotation of {source} has the label {missing[0]!r}. "
+            f"Use one of: {', '.join(sorted(by_label)[:20])}."
         )
     kinds = {match.kind for match in matches}
     level = options.level or ("object" if "shape" in kinds else "tile" if "tile" in kinds else "scene")
@@ -107,7 +110,8 @@ def read_ground_truth(snapshot: Snapshot, source: PathLike, options: EvaluateOpt
         entries.append(
             Labelled(label, barriers, grades_by(items, by_label[label], judged), given[label] if given else None)
         )
-    return GroundTruth(entries, level, grouped_by, options.unjudged, len(annotations), unmatched)
+    undated = sum(not (annotation.scene or annotation.tile or annotation.period) for annotation in annotations)
+    return GroundTruth(entries, level, grouped_by, options.unjudged, len(annotations), unmatched, undated)
 
 
 def _given_queries(
@@ -118,6 +122,10 @@ def _given_queries(
     if options.queries:
         for query in file_queries(options.queries, snapshot, options.label):
             label = query.label or (next(iter(by_label)) if len(by_label) == 1 else folded(query.id))
+            if not query.label and label not in by_label:
+                raise InputError(
+                    f"{options.queries} does not say what {query.id} should find. Give --label, or a label column."
+                )
             if not options.label or label == folded(options.label):
                 queries.append(replace(query, label=label))
     elif "qrel" in str(source).lower() and not options.label:

@@ -40,8 +40,8 @@ class EvaluateOptions:
             if getattr(self, name) not in choices:
                 raise InputError(f"--{name} is {getattr(self, name)!r}. Use {', '.join(filter(None, choices))}.")
         limits = {
-            "k": (1, 1e9), "feedback": (1, 200), "rounds": (1, 20), "dev": (0.01, 0.99), "within": (-math.inf, math.inf),
-            "hold_out_days": (0, math.inf), "hold_out_km": (0, math.inf),
+            "k": (1, 1e9), "feedback": (1, 200), "rounds": (1, 20), "dev": (0.01, 0.99),
+            "within": (-math.inf, math.inf), "hold_out_days": (0, math.inf), "hold_out_km": (0, math.inf),
         }  # fmt: skip
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:

@@ -16,8 +16,9 @@ from imgret.evaluation.annotations import ALIASES
 from imgret.evaluation.items import Items
 from imgret.files import PathLike
 from imgret.metric.model import LOOK
-from imgret.search.examples import most_distinctive, resolve
+from imgret.search.examples import most_distinctive
 from imgret.search.names import folded
+from imgret.search.resolving import resolve
 from imgret.tables import read_rows
 from imgret.tiling import on_sphere
 
@@ -26,7 +27,7 @@ _QUERY_ALIASES = ALIASES | {"like": "example", "query_id": "query", "qid": "quer
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """`example` is how a user would give it. `rows` are the archive's tiles that it is made of, `row` the one that stands for it."""
+    """`example` is how a user would give it. It is made of the archive's `rows`, and `row` stands for it."""
 
     id: str
     label: str
@@ -129,7 +130,7 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Barriers:
-    """A query never finds itself or what shares its pixels. Optionally it finds nothing of its own group, time or region."""
+    """A query never finds what shares its pixels; optionally, nothing of its own group, time or region either."""
 
     items: Items
     groups: Sequence[str]
@@ -142,8 +143,14 @@ class Barriers:
         told = self._spelling.get(folded(query.attributes.get(column, "")), query.attributes.get(column))
         group = told or (self.groups[own[0]] if own else "")
         if self.hold_out and not group:
+            drawn = [
+                matches[0].annotation.where
+                for matches in self.items.objects[query.item or 0 :][:1]
+                if query.item is not None
+            ]
             raise InputError(
-                f"The query {query.id} has no {column}, so nothing can be held out for it. Fill that column in."
+                f"{drawn[0] if drawn else query.id} has no {column}, "
+                "so nothing can be held out for it. Fill that column in."
             )
         return replace(query, group=group or query.id)
 

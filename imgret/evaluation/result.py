@@ -15,7 +15,7 @@ from imgret.evaluation.options import EvaluateOptions
 from imgret.evaluation.protocol import Task
 from imgret.evaluation.scoring import Scores, ranked_items
 from imgret.evaluation.systems import by_vectors
-from imgret.files import PathLike, output_file
+from imgret.files import PathLike, check_outputs, output_file
 from imgret.tables import write_csv
 
 CHANCE, HOT_PIXELS = "chance", "hot-pixel count"
@@ -84,14 +84,12 @@ class Evaluation:
 
     def save(self, path: PathLike) -> None:
         """Everything as .json, or each query's measures as .csv."""
-        suffix = Path(path).suffix.lower()
-        if suffix == ".csv":
+        check_outputs([path], (".json", ".csv"))
+        if Path(path).suffix.lower() == ".csv":
             write_csv(path, self.queries)
-        elif suffix == ".json":
+        else:
             with output_file(path) as temporary:
                 temporary.write_text(json.dumps(self.to_dict()), encoding="utf-8")
-        else:
-            raise InputError(f"Cannot tell what to write to {path}. End its name in .json or .csv.")
 
     def write_run(self, path: PathLike) -> None:
         def rankings() -> Iterator[tuple[str, list[str]]]:

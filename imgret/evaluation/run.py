@@ -72,6 +72,7 @@ def _evaluate_archive(snapshot: Snapshot, annotations: PathLike, options: Evalua
         "metric_version": snapshot.metric_version,
         "annotations": os.fspath(annotations),
         "annotation_count": truth.annotations,
+        "undated_shapes": truth.undated,
         "labels": [entry.label for entry in truth.labels],
         "level": truth.level,
         "items": len(first.barriers.items),

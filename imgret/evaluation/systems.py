@@ -11,8 +11,8 @@ from imgret.errors import InputError
 from imgret.evaluation.items import Items
 from imgret.evaluation.protocol import Query
 from imgret.evaluation.trec import read_run
-from imgret.search.examples import resolve
 from imgret.search.probe import Yardstick, parse_weights
+from imgret.search.resolving import resolve
 
 System = Callable[[Items, Sequence[Query]], Iterator[np.ndarray]]
 
@@ -45,7 +45,8 @@ def by_run(path: Path) -> System:
             for name, score in run.get(query.id, {}).items():
                 if name not in position:
                     raise InputError(
-                        f"{path} ranks {name}, which is no {items.level} of the archive. See the ids with --write-qrels."
+                        f"{path} ranks {name}, which is no {items.level} of the archive. "
+                        "See the ids with --write-qrels."
                     )
                 row[position[name]] = -score
             yield row

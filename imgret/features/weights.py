@@ -41,6 +41,7 @@ class Weights:
             return Path(hf_hub_download(self.repository, "model.safetensors", revision=self.revision, token=False))
         except Exception as error:  # the hub's client lets the errors of its HTTP library through
             raise ModelError(
-                f"The weights of {self.repository} cannot be downloaded ({type(error).__name__}). Connect to the network, "
+                f"The weights of {self.repository} cannot be downloaded ({type(error).__name__}). "
+                "Connect to the network, "
                 "name a folder that holds them with --weights, or use --features classic, which needs no download."
             ) from error

@@ -15,6 +15,7 @@ from imgret.archive.writer import Change
 from imgret.files import fingerprint
 from imgret.ingestion.describing import Described, Failure, Opened
 from imgret.ingestion.planning import Planned, Request
+from imgret.scenes.listing import container_of
 from imgret.scenes.model import Scene
 from imgret.scenes.remote import is_remote
 
@@ -116,40 +117,43 @@ class _Ledger:
             self.note(holder.source, item.key)
 
     def link(self, item: Opened, key: str) -> None:
-        """A copy; or a move, if the scene's old source has gone."""
+        """A copy; or a move, if the scene's old files have gone."""
         self.note(item.source, key)
         for held in self.catalogue.live_scenes("key = ?", key):
-            gone = held.source not in self.stamps and not is_remote(held.source) and not os.path.exists(held.source)
-            if (
-                key == item.key
-                and (held.processing or "") == item.scene.processing
-                and (gone or held.source == item.source)
-            ):
-                if gone:
-                    self.catalogue.rows("DELETE FROM sources WHERE source = ?", held.source)
+            same_processing = key == item.key and (held.processing or "") == item.scene.processing
+            # A signed URL is the same source under a new signature.
+            same_source = held.source == item.source or (
+                is_remote(held.source) and _unsigned(held.source) == _unsigned(item.source)
+            )
+            old_file = held.scene.bands[0].path
+            if same_processing and (same_source or not (is_remote(old_file) or os.path.exists(container_of(old_file)))):
+                if held.source != item.source:
+                    self.catalogue.rows("DELETE FROM sources WHERE source = ? AND key = ?", held.source, key)
                 query = "UPDATE scenes SET source = ?, name = ?, layout = ? WHERE serial = ?"
                 self.catalogue.rows(query, item.source, item.scene.name, self._layout(item.scene), held.serial)
 
     def settle(self) -> None:
-        """A scene whose file now holds something else passes to a copy, or goes."""
+        """A scene whose files now hold something else passes to a copy, or goes.
+
+        One whose folder or zip has been reused for another product has merely vanished, and stays.
+        """
         for key in self.abandoned:
             holders = [source for (source,) in self.catalogue.rows("SELECT source FROM sources WHERE key = ?", key)]
             for held in self.catalogue.live_scenes("key = ?", key):
-                if not holders:
-                    self._hand_over(held.serial, self.key_of(held.source))
-                elif held.source not in holders:
+                if holders and held.source not in holders:
+                    name = held.name if held.acquisition else os.path.basename(holders[0])
                     self.catalogue.rows(
-                        "UPDATE scenes SET source = ?, name = ? WHERE serial = ?",
-                        holders[0],
-                        os.path.basename(holders[0]),
-                        held.serial,
+                        "UPDATE scenes SET source = ?, name = ? WHERE serial = ?", holders[0], name, held.serial
                     )
+                for heir in [] if holders else self.catalogue.live_scenes("key = ?", self.key_of(held.source)):
+                    if (heir.acquisition, heir.scene.bands[0].path) == (held.acquisition, held.scene.bands[0].path):
+                        self._hand_over(held.serial, heir.key)
 
-    def _hand_over(self, serial: int, key: str | None) -> None:
+    def _hand_over(self, serial: int, key: str) -> None:
         """Remove a scene, and give its attributes and sources to its successor."""
         remove_scene(self.catalogue, serial)
         old = self.catalogue.value("SELECT key FROM scenes WHERE serial = ?", serial)
-        if key and key != old:
+        if key != old:
             self.catalogue.rows("UPDATE OR IGNORE attributes SET key = ? WHERE key = ?", key, old)
             self.catalogue.rows("UPDATE sources SET key = ? WHERE key = ?", key, old)
 
@@ -158,3 +162,7 @@ class _Ledger:
         number = int(fingerprint(layout), 16) >> 1
         self.catalogue.rows("INSERT OR IGNORE INTO layouts VALUES (?, ?)", number, layout)
         return number
+
+
+def _unsigned(url: str) -> str:
+    return url.partition("?")[0]

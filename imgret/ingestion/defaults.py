@@ -42,6 +42,7 @@ def new_settings(opened: Sequence[Opened], options: IngestOptions, *, with_model
         blocks=load_extractor(features, roles, weights).blocks(tile_size) if with_model else (),
         ranges=_ranges(scenes, roles),
         calibration=Calibration(names, options.scale, options.offset, overrides=False, wanted=roles),
+        reflectance=2 * sum(scene.bands[0].unit == "reflectance" for scene in scenes) >= len(scenes),
         weights=weights,
         model_digest=model_digest(features),
     )
@@ -59,7 +60,8 @@ def check_options(settings: Settings, options: IngestOptions) -> None:
     for name, value in asked.items():
         if value is not None and value != getattr(settings, name):
             raise InputError(
-                f"The archive was made with {name.replace('_', ' ')} {getattr(settings, name)}, which cannot become {value}. "
+                f"The archive was made with {name.replace('_', ' ')} {getattr(settings, name)}, "
+                f"which cannot become {value}. "
                 f"Drop --{name.replace('_', '-')}, or use a new archive."
             )
 

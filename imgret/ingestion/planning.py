@@ -99,7 +99,7 @@ def plan(opened: Iterable[Opened], catalogue: Catalogue | None, settings: Settin
     # The newest processing goes first, so that older ones find their place taken.
     for item in sorted(opened, key=lambda item: item.scene.processing, reverse=True):
         try:
-            item = replace(item, scene=item.scene.only(settings.bands))
+            item = replace(item, scene=settings.admitted(item.scene))
             newer = by_acquisition.get(item.scene.acquisition)
             if twin := by_key.get(item.key) or (
                 newer if newer and newer.opened.scene.processing > item.scene.processing else None

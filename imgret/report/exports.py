@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,15 @@ from typing import Any
 import numpy as np
 
 from imgret.errors import InputError, SceneError
-from imgret.files import PathLike, output_file
+from imgret.files import PathLike, check_outputs, output_file
 from imgret.search.hits import Hit, Results
 
 SUFFIXES = (".png", ".csv", ".json", ".geojson", ".gpkg", ".parquet")
 _COLUMNS = [field.name for field in fields(Hit) if field.name != "attributes"]
 
 
-def check_target(path: PathLike) -> None:
-    if not _is_folder(path) and Path(path).suffix.lower() not in SUFFIXES:
-        raise InputError(
-            f"Cannot tell what to write to {path}. End its name in {', '.join(SUFFIXES)}; or in / for a folder of chips."
-        )
+def check_targets(paths: Iterable[PathLike], inputs: Iterable[object] = ()) -> None:
+    check_outputs([path for path in paths if not _is_folder(path)], SUFFIXES, inputs)
 
 
 def export(results: Results, path: PathLike, *, vectors: bool = False, view: str = "auto") -> None:
@@ -29,7 +26,9 @@ def export(results: Results, path: PathLike, *, vectors: bool = False, view: str
 
     `vectors` adds each tile's vector to GeoParquet. `view` is "auto", "true" or "heat", for a contact sheet.
     """
-    check_target(path)
+    if not isinstance(results, Results):
+        raise InputError("Only the results of a query or a list, or a slice of them, can be exported.")
+    check_targets([path])
     suffix = Path(path).suffix.lower()
     if vectors and suffix != ".parquet":
         raise InputError(f"Vectors go only into GeoParquet, which {path} is not. End its name in .parquet.")
@@ -109,10 +108,11 @@ def _write_chips(results: Results, folder: Path) -> None:
     serials = snapshot.tiles(results.rows)["scene"].tolist()
     for index, pixels, box in tile_pixels(snapshot, results.rows):
         hit = missing.pop(index)
-        with output_file(folder / f"{hit.rank:04}_{hit.tile}.tif") as temporary:
+        with output_file(folder / f"{hit.tile}.tif") as temporary:
             write_chip(temporary, pixels.values, snapshot.scene(serials[index]).scene, box, snapshot.settings.ranges)
     if missing:
         source = next(iter(missing.values())).source
         raise SceneError(
-            f"{len(missing)} chips were not written, because sources such as {source} cannot be read. Restore those, or ingest their new place."
+            f"{len(missing)} chips were not written, because sources such as {source} cannot be read. "
+            "Restore those, or ingest their new place."
         )

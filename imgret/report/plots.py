@@ -3,16 +3,14 @@
 import datetime
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from imgret.errors import InputError
 from imgret.evaluation.result import CHANCE, HOT_PIXELS
-from imgret.files import PathLike, output_file
+from imgret.files import PathLike, check_outputs, output_file
 from imgret.search.history import Observation
 
 # Names from users are drawn as they are, never as formulas.
@@ -67,9 +65,7 @@ def evaluation_plots(systems: Sequence[dict[str, Any]]) -> dict[str, bytes]:
 
 def plot_history(series: Sequence[Observation], path: PathLike) -> None:
     """Hot area over time and, if there is one, the distance to an example."""
-    kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError(f"Cannot tell what to write to {path}. End its name in .png, .svg, .pdf or .csv.")
+    check_outputs([path], (".png", ".svg", ".pdf"))
     panels = {"hot_area": "hot area (m²)"} | (
         {"distance": "distance to the example"} if series[0].distance is not None else {}
     )
@@ -83,12 +79,18 @@ def plot_history(series: Sequence[Observation], path: PathLike) -> None:
                 days: Any = [datetime.date.fromisoformat(observation.date) for observation in chosen]
                 values = [getattr(observation, field) for observation in chosen]
                 axes.plot(
-                    days, values, marker, color=colour, markersize=5, label=f"{state} ({len(chosen)})", clip_on=False
+                    days,
+                    values,
+                    marker,
+                    color=colour,
+                    markersize=5,
+                    label=f"{state} ({len(chosen)})",
+                    clip_on=not chosen,
                 )
                 if field == "hot_area" and chosen:
                     axes.vlines(days, 0, values, colour, linewidth=0.6, alpha=0.4)
             if field == "hot_area":
-                axes.set_yscale("symlog", linthresh=400, linscale=0.4)
+                axes.set_yscale("symlog", linthresh=1000, linscale=0.6)
                 axes.yaxis.set_major_formatter("{x:,.0f}")
                 axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
             axes.set_ylim(bottom=0)
@@ -96,4 +98,4 @@ def plot_history(series: Sequence[Observation], path: PathLike) -> None:
             axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
             axes.grid(alpha=0.2)
         with output_file(path) as temporary:
-            figure.savefig(temporary, format=kind, dpi=130)
+            figure.savefig(temporary, dpi=130)

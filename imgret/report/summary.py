@@ -48,7 +48,8 @@ def protocol_lines(evaluation: Evaluation) -> list[str]:
     labels = protocol["labels"]
     lines = [
         f"{protocol['queries']:,} queries for {repr(labels[0]) if len(labels) == 1 else f'{len(labels)} labels'} rank "
-        f"{protocol['items']:,} items at {protocol['level']} level. Each leaves out {', '.join(held[:-1])} and {held[-1]}.",
+        f"{protocol['items']:,} items at {protocol['level']} level. "
+        f"Each leaves out {', '.join(held[:-1])} and {held[-1]}.",
         f"{protocol['unjudged_items']:,} items are unjudged, and {treated}."
         if protocol["unjudged_items"]
         else "Every item is judged.",
@@ -57,6 +58,8 @@ def protocol_lines(evaluation: Evaluation) -> list[str]:
         lines.append(
             f"{protocol['queries_with_nothing_to_find']} more queries had nothing left to find, and are not scored."
         )
+    if protocol["undated_shapes"]:
+        lines.append(f"{protocol['undated_shapes']} shapes have no date, and so apply to every scene of their place.")
     if heat:
         lines.append(f"Over the {heat['queries']} examples that show heat, mAP is {heat['map']:.3f}.")
     return lines

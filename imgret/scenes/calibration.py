@@ -47,8 +47,10 @@ def calibrate(
     optical = [band for band in bands if band.role in OPTICAL_ROLES]
     undeclared = [band for band in optical if (band.scale, band.offset) == (1, 0)]
     habit = None
+    if undeclared and "(raw)" in name.lower() and dtype in ("uint8", "uint16"):
+        habit = 1 / np.iinfo(dtype).max, 0.0, "a Copernicus Browser export, from 0 to 1"
     # Bare RGB of more than 8 bits may be any camera's counts.
-    if undeclared and dtype != "uint8" and given.scale is None and (sensor or {b.role for b in optical} - {*RGB}):
+    elif undeclared and dtype != "uint8" and given.scale is None and (sensor or {b.role for b in optical} - {*RGB}):
         habit = _habit(undeclared, dtype, sensor, name, day)
     settled = []
     for band in bands:
@@ -86,8 +88,6 @@ def _habit(
         numbers = sample_numbers(bands[0])
         if not numbers.size or np.percentile(numbers, 99) < 10:
             return 1.0, 0.0, "floating-point values in the range of reflectance"
-    if "(raw)" in name.lower() and dtype == "uint16":
-        return 1 / 65535, 0.0, "a 16-bit Copernicus Browser export"
     if sensor and sensor.name.startswith("landsat"):
         if re.search(r"_L2S[PR]_", name, re.IGNORECASE):
             return 2.75e-5, -0.2, "Landsat Collection 2 level 2, by its name"

@@ -10,7 +10,7 @@ from imgret.errors import SceneError
 from imgret.scenes import remote
 from imgret.scenes.listing import read_bytes
 from imgret.scenes.model import Product
-from imgret.scenes.products.stac import MALFORMED, Json, item_product
+from imgret.scenes.products.stac import MALFORMED, Json, is_only_item, item_product
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
@@ -40,10 +40,10 @@ def stac_products(location: str, selection: Selection) -> list[Product]:
     from pystac_client.exceptions import APIError
 
     try:
-        products = []
+        products, alone = [], is_only_item(location)
         for item, href in _items(location, json.loads(read_bytes(location)), selection):
             if _selected(item, selection):
-                products.append(item_product(item, href))
+                products.append(item_product(item, href, alone=alone))
             if len(products) > MAX_ITEMS:
                 raise SceneError(f"more than {MAX_ITEMS:,} items match. Narrow --bbox, --after and --before")
     except (APIError, OSError) as error:

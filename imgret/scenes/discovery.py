@@ -32,7 +32,7 @@ def find_products(sources: Iterable[PathLike], selection: Selection | None = Non
             found[source] = Product(source, "raster", problem=str(error))
     for parent, names in named.items():
         found |= {product.source: product for product in _named_files(parent, names)}
-    return [found[source] for source in sorted(found)]
+    return [_with_usable_name(found[source]) for source in sorted(found)]
 
 
 def open_scene(product: Product, given: Calibration) -> Scene:
@@ -40,6 +40,12 @@ def open_scene(product: Product, given: Calibration) -> Scene:
         raise SceneError(product.problem)
     scene: Scene = KINDS[product.kind].open_scene(product, given)
     return scene
+
+
+def _with_usable_name(product: Product) -> Product:
+    """Neither GDAL nor SQLite takes a name that is not valid Unicode."""
+    shown = product.source.encode(errors="backslashreplace").decode()
+    return product if shown == product.source else Product(shown, "raster", problem="its name is not UTF-8. Rename it")
 
 
 def _expanded(sources: Iterable[PathLike]) -> Iterator[str]:

@@ -127,6 +127,8 @@ def open_raster(path: str) -> DatasetReader:
 def _problem(dataset: DatasetReader) -> str | None:
     if not dataset.count:
         return "it holds no band of its own. Extract the layer that you want as a GeoTIFF"
+    if len(set(dataset.dtypes)) > 1:
+        return "its bands have different data types. Convert it with gdal_translate -ot Float32"
     rows, cols = dataset.block_shapes[0]
     sample_bytes = 8 if "complex" in dataset.dtypes[0] else np.dtype(dataset.dtypes[0]).itemsize
     if (

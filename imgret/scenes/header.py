@@ -57,6 +57,8 @@ def read_header(path: str) -> Header:
             for band, colour in zip(bands, colours, strict=True)
         ):
             bands, colours = [replace(band, masked=False) for band in bands], [ColorInterp.undefined] * len(bands)
+        if ColorInterp.alpha in colours and not masked:  # GDAL masks by alpha only in files of two or four bands
+            bands = [replace(band, alpha=colours.index(ColorInterp.alpha) + 1) for band in bands]
         kept = [(band, colour.name) for band, colour in zip(bands, colours, strict=True) if colour != ColorInterp.alpha]
         if dtype == "uint8" and len(kept) == 3 and not {*RGB} & {colour for _, colour in kept}:
             kept = [(band, name) for (band, _), name in zip(kept, RGB, strict=True)]

@@ -55,6 +55,7 @@ class Band:
     origin: str = "none declared"
     fill: float | None = None
     masked: bool = False
+    alpha: int | None = None
     palette: bool = False
 
 

@@ -121,6 +121,8 @@ def _read_file(
     size = (math.ceil((bottom - top) / skip), math.ceil((right - left) / skip))
     numbers = dataset.read([band.index for band in bands], window=window, out_shape=(len(bands), *size))
     hidden = dataset.read_masks(1, window=window, out_shape=size) == 0 if bands[0].masked else None
+    if bands[0].alpha:
+        hidden = dataset.read(bands[0].alpha, window=window, out_shape=size) == 0
     if len(bands) > 1 and bands[0].fill == 0 and bands[0].unit == "picture":
         # In a picture a zero in one colour is just dark; only black is fill.
         hidden = ~numbers.any(0) | (False if hidden is None else hidden)

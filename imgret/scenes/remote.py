@@ -1,6 +1,7 @@
 """HTTP and S3: metadata, listings and change stamps. GDAL reads the pixels."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -89,8 +90,21 @@ def fetch(url: str) -> bytes:
             return bytes(_s3().get_object(Bucket=bucket, Key=key)["Body"].read(MAX_METADATA_BYTES))
         except (BotoCoreError, ClientError) as error:
             raise SceneError(f"{url} cannot be read ({error}). Check the URL and the AWS_ variables") from error
-    with _get(url) as response:
-        return bytes(response.raw.read(MAX_METADATA_BYTES, decode_content=True))
+    from urllib3.exceptions import HTTPError
+
+    for _ in range(RETRIES):  # the session retries a request, but not an answer that breaks off
+        with _get(url) as response, suppress(HTTPError):
+            return _whole(response)
+    raise SceneError("its download keeps breaking off. Check the network")
+
+
+def _whole(response: Any) -> bytes:
+    content = bytearray()
+    for chunk in response.raw.stream(decode_content=True):
+        content += chunk
+        if len(content) > MAX_METADATA_BYTES:
+            break
+    return bytes(content)
 
 
 def http_stamp(url: str) -> str:

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from imgret.archive import upkeep
-from imgret.archive.catalogue import FORMAT, SceneRecord
+from imgret.archive.catalogue import FORMAT
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.writer import DEFAULT_WAIT, collect_garbage, writing
-from imgret.errors import DamagedArchiveError, InputError
+from imgret.archive.writer import DEFAULT_WAIT, writing
+from imgret.errors import DamagedArchiveError
 from imgret.files import PathLike
 from imgret.search import history, listing, watches
 from imgret.search.filters import Filter
 from imgret.search.hits import Results
-from imgret.search.names import SceneNames
 from imgret.search.probe import Probe, Yardstick
 from imgret.search.query import Examples, Search, probe_of, resolve_all, run_query
+from imgret.search.removal import remove_scenes
 
 if TYPE_CHECKING:
     from imgret.areas import AreaLike
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Day = str | datetime.date | None
 Where = str | Sequence[str]
+Place = str | Sequence[float] | None
 Records = list[dict[str, Any]]
 Observations = list[history.Observation]
 Episodes = list[history.Episode]
@@ -36,13 +37,13 @@ Names = list[str]
 class Archive:
     """An open archive. Each call sees the latest commit, and calls may come from several threads."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self.folder = snapshot.folder
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(os.path.abspath(os.path.expanduser(folder)))
+        self._snapshot = Snapshot.open(self.folder)
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
-        return cls(Snapshot.open(Path(os.path.abspath(os.path.expanduser(folder)))))
+        return cls(folder)
 
     def close(self) -> None:
         self._snapshot.catalogue.close()
@@ -60,7 +61,8 @@ class Archive:
     def query(
         self, like: Examples, unlike: Examples = (), k: int | None = None, *, within: float | None = None,
         group: str = "tile", metric: str = "euclidean", weight: Mapping[str, float] | None = None, exact: bool = False,
-        other_scenes: bool = False, bbox: "AreaLike | None" = None, after: Day = None, before: Day = None, where: Where = (),
+        other_scenes: bool = False, bbox: "AreaLike | None" = None, after: Day = None, before: Day = None,
+        where: Where = (),
     ) -> Results:  # fmt: skip
         """The `k` tiles, scenes or events most like the examples (ten by default), or all `within` a distance."""
         search = Search(
@@ -77,37 +79,19 @@ class Archive:
         return listing.roll_up(self.snapshot(), Filter(**filters), by.split(",") if isinstance(by, str) else by)
 
     def history(
-        self, place: tuple[float, float] | None = None, *, radius: float = 1000, like: Examples = (), **filters: Any
+        self, place: Place = None, *, radius: float = 1000, like: Examples = (), **filters: Any
     ) -> Observations:
-        """Each date's heat within `radius` metres of a (lon, lat), or in what the filters pass; and its distance to `like`."""
+        """Each date's heat within `radius` metres of a (lon, lat), or where the filters say, and distance to `like`."""
         snapshot = self.snapshot()
         examples = resolve_all(like, snapshot)
         probe = probe_of(examples, (), Yardstick()) if examples else None
-        series = history.observations(snapshot, self._place(place, radius, filters).rows(snapshot), probe)
-        if not series:
-            raise InputError(
-                "The archive has no dated tile there. Write longitude first, and compare with: imgret list"
-            )
-        return series
+        return history.observations(snapshot, history.place_rows(snapshot, place, radius, Filter(**filters)), probe)
 
-    def episodes(
-        self, place: tuple[float, float] | None = None, *, radius: float = 1000, k: int = 10, **filters: Any
-    ) -> Episodes:
+    def episodes(self, place: Place = None, *, radius: float = 1000, k: int = 10, **filters: Any) -> Episodes:
         """The stretches of time, anywhere, most like a place between `after` and `before`."""
         snapshot = self.snapshot()
-        return history.similar_episodes(snapshot, self._place(place, radius, filters).rows(snapshot), radius, k)
-
-    @staticmethod
-    def _place(place: tuple[float, float] | None, radius: float, filters: Mapping[str, Any]) -> Filter:
-        if place is None:
-            if filters.get("bbox") is None and not filters.get("where"):
-                raise InputError("Name the place with --place LON,LAT, --bbox or --where.")
-            return Filter(**filters)
-        from imgret.areas import circle
-
-        if filters.get("bbox") is not None or not radius >= 0:
-            raise InputError("Give either --place, with a radius from 0 up, or --bbox.")
-        return Filter(**{**filters, "bbox": circle(*place, radius)})
+        rows = history.place_rows(snapshot, place, radius, Filter(**filters))
+        return history.similar_episodes(snapshot, rows, radius, k)
 
     def info(self) -> dict[str, Any]:
         snapshot = self.snapshot()
@@ -140,30 +124,10 @@ class Archive:
         }
 
     def remove(self, scenes: PathLike | Sequence[PathLike], *, wait: float = DEFAULT_WAIT) -> Names:
-        """Remove scenes by name or source, or all below a folder, and return their sources. No source file is touched."""
+        """Remove scenes by name, source or folder, and return their sources. No source file is touched."""
+        names = [scenes] if isinstance(scenes, str | os.PathLike) else scenes
         with writing(self.folder, wait) as catalogue:
-            names, forgotten = SceneNames(Snapshot(catalogue)), []
-            doomed: dict[int, SceneRecord] = {}
-            for name in map(str, [scenes] if isinstance(scenes, str | os.PathLike) else scenes):
-                path = name.rstrip("/") if "://" in name else os.path.abspath(name)
-                query = "SELECT source, key FROM sources WHERE source = ?1 OR (source > ?1 || ?2 AND source < ?1 || ?2 || char(1114111))"
-                below = catalogue.rows(query, path, "/" if "://" in name else os.sep) if name.strip() else []
-                found = [scene for _, key in below for scene in catalogue.live_scenes("key = ?", key)]
-                if not below and not (found := list(filter(None, [names.find(name)]))):
-                    raise InputError(
-                        f"The archive has no scene {name!r}, so nothing was removed. See its scenes with: imgret list"
-                    )
-                doomed |= {scene.serial: scene for scene in found}
-                forgotten += [source for source, _ in below]
-            with catalogue.transaction():
-                for scene in doomed.values():
-                    upkeep.remove_scene(catalogue, scene.serial)
-                    catalogue.rows("DELETE FROM sources WHERE key = ?", scene.key)
-                for source in forgotten:
-                    catalogue.rows("DELETE FROM sources WHERE source = ?", source)
-            upkeep.merge_segments(catalogue)
-            collect_garbage(catalogue)
-        return [scene.source for scene in doomed.values()]
+            return remove_scenes(catalogue, [os.fspath(name) for name in names])
 
     def check(self, *, repair: bool = True, wait: float = DEFAULT_WAIT) -> upkeep.CheckResult:
         """Verify every checksum, and rebuild the damaged files that can be derived."""

@@ -47,6 +47,8 @@ class Filter:
         """Which rows pass, removed scenes aside; None if there is no condition."""
         conditions = [self.where] if isinstance(self.where, str) else list(self.where or ())
         conditions += [f"date {sign} {day}" for sign, day in ((">=", self.after), ("<=", self.before)) if day]
+        if self.after and self.before:
+            parse_period(f"{self.after}..{self.before}")  # refuses a swapped pair
         if not conditions and self.bbox is None:
             return None
         mask = np.ones(len(snapshot), bool) if snapshot.alive is None else snapshot.alive.copy()
@@ -67,6 +69,8 @@ def scene_values(snapshot: Snapshot, field: str) -> list[str | None]:
     """A built-in field or one of the user's attributes, for each of `snapshot.scenes`."""
     if field in SCENE_FIELDS:
         return [SCENE_FIELDS[field](scene) for scene in snapshot.scenes]
+    if field in TILE_FIELDS:
+        raise InputError(f"{field} belongs to tiles, and can only be tested with --where. Use a field of scenes here.")
     if field not in snapshot.attributes:
         known = ", ".join([*TILE_FIELDS, *SCENE_FIELDS, *sorted(snapshot.attributes)])
         raise InputError(f"There is no field {field!r}. Use one of {known}; or add it with: imgret attributes FILE.csv")

@@ -11,17 +11,17 @@ GROUPS = ("tile", "scene", "event")
 Groups = list[list[int]]
 
 
-def group_rows(snapshot: Snapshot, ranking: Ranking, group: str, limit: int, mask: np.ndarray | None) -> Groups:
+def group_rows(snapshot: Snapshot, ranking: Ranking, group: str, limit: int) -> Groups:
     if group == "tile":
         return [[row] for row in ranking.rows[:limit].tolist()]
     if group == "scene":
         firsts = np.sort(np.unique(snapshot.tiles(ranking.rows)["scene"], return_index=True)[1])
         return [[row] for row in ranking.rows[firsts[:limit]].tolist()]
-    return _events(snapshot, ranking.rows, limit, mask)
+    return _events(snapshot, ranking.rows, limit)
 
 
-def _events(snapshot: Snapshot, rows: np.ndarray, limit: int, mask: np.ndarray | None) -> Groups:
-    """Walk down the ranking. A hot tile brings all the heat that it is joined to, however that ranks."""
+def _events(snapshot: Snapshot, rows: np.ndarray, limit: int) -> Groups:
+    """Walk down the ranking. A hot tile brings all the heat that it is joined to, ranked or filtered out."""
     events: Groups = []
     by_acquisition: dict[object, Groups] = {}
     taken: set[int] = set()
@@ -29,7 +29,7 @@ def _events(snapshot: Snapshot, rows: np.ndarray, limit: int, mask: np.ndarray |
         if row in taken:
             continue
         scene, hot = snapshot.scene(int(tile["scene"])), bool(tile["hot_pixels"])
-        members = _joined_heat(snapshot, row, scene.serial, mask) if hot else [row]
+        members = _joined_heat(snapshot, row, scene.serial) if hot else [row]
         acquisition = (scene.date, scene.sensor) if scene.date and np.isfinite(tile["corners"]).all() else scene.serial
         peers = by_acquisition.setdefault((acquisition, hot), [])
         touched = [event for event in peers if event and _touch(snapshot, event, members)]
@@ -53,9 +53,9 @@ def _adjacent(tiles: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(rows & cols & (tiles["scene"][:, None] == others["scene"]))
 
 
-def _joined_heat(snapshot: Snapshot, row: int, serial: int, mask: np.ndarray | None) -> list[int]:
+def _joined_heat(snapshot: Snapshot, row: int, serial: int) -> list[int]:
     rows = snapshot.rows_of(serial)
-    rows = rows[(snapshot.tiles(rows)["hot_pixels"] > 0) & (True if mask is None else mask[rows])]
+    rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
     tiles, reached = snapshot.tiles(rows), rows == row
     front = reached
     while front.any():

@@ -1,6 +1,7 @@
 """A place over time, and the episodes elsewhere that ran a similar course."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from imgret.tiling import on_sphere
 
 CLOUDY = 0.5
 MAX_PLACES = 100
+MAX_PLACE_KM = 200
 # Episodes are compared at this many evenly spaced moments.
 MOMENTS = 32
 # What it costs to know nothing near a moment: about the distance from a vent to a flow.
@@ -52,6 +54,31 @@ class Episode:
     max_hot_area: float
     scene: str
     tile: str
+
+
+def place_rows(
+    snapshot: Snapshot, place: str | Sequence[float] | None, radius: float, conditions: Filter
+) -> np.ndarray:
+    """The dated tiles of one place, named by a point or by the filter alone."""
+    if (place is not None) == (conditions.bbox is not None) and (place is not None or not conditions.where):
+        raise InputError("Name the place with one of --place LON,LAT and --bbox, or with --where.")
+    if place is not None:
+        from imgret.areas import circle
+
+        try:
+            lon, lat = map(float, place.split(",") if isinstance(place, str) else place)
+        except (TypeError, ValueError):
+            raise InputError(f"{place!r} is not a place. Write longitude,latitude, as in 15.00,37.75.") from None
+        conditions = replace(conditions, bbox=circle(lon, lat, abs(radius)))
+    rows = replace(conditions, after=conditions.after or "1900").rows(snapshot)
+    if not len(rows):
+        raise InputError("No dated tile is there. Longitude comes first; compare with: imgret list")
+    centres = np.nan_to_num(on_sphere(snapshot.column("lon")[rows], snapshot.column("lat")[rows]))
+    if conditions.bbox is None and (extent := np.ptp(centres, 0).max() / 1000) > MAX_PLACE_KM:
+        raise InputError(
+            f"These tiles lie {extent:,.0f} km or more apart. Narrow --where to one place, or add --place."
+        )
+    return rows
 
 
 def observations(snapshot: Snapshot, rows: np.ndarray, probe: Probe | None = None) -> list[Observation]:

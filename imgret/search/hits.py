@@ -4,7 +4,7 @@ import base64
 import html
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 import numpy as np
@@ -65,8 +65,10 @@ class Results(Sequence[Hit]):
     @overload
     def __getitem__(self, index: int) -> Hit: ...
     @overload
-    def __getitem__(self, index: slice) -> tuple[Hit, ...]: ...
-    def __getitem__(self, index: int | slice) -> Hit | tuple[Hit, ...]:
+    def __getitem__(self, index: slice) -> "Results": ...
+    def __getitem__(self, index: int | slice) -> "Hit | Results":
+        if isinstance(index, slice):
+            return replace(self, hits=self.hits[index], groups=self.groups[index])
         return self.hits[index]
 
     @property
@@ -114,9 +116,11 @@ class Results(Sequence[Hit]):
         from imgret.search.pictures import png, tile_pictures
 
         cards = [
-            f'<figure style="display:inline-block;margin:4px;width:132px;font:11px sans-serif;vertical-align:top;overflow-wrap:anywhere">'
+            '<figure style="display:inline-block;margin:4px;width:132px;font:11px '
+            'sans-serif;vertical-align:top;overflow-wrap:anywhere">'
             f'<img src="data:image/png;base64,{base64.b64encode(png(picture)).decode()}" width="128">'
-            f"<figcaption>{hit.rank}. {html.escape(hit.scene)}<br>{'' if hit.distance is None else f'{hit.distance:.2f}'}</figcaption></figure>"
+            f"<figcaption>{hit.rank}. "
+            f"{html.escape(hit.scene)}<br>{'' if hit.distance is None else f'{hit.distance:.2f}'}</figcaption></figure>"
             for hit, picture in zip(self.hits, tile_pictures(self.snapshot, self.rows[:NOTEBOOK_HITS]), strict=False)
         ]
         return f"<div>{''.join(cards)}<p>{len(self)} hits</p></div>"
@@ -142,7 +146,8 @@ def make_hits(snapshot: Snapshot, groups: Groups, probe: Probe | None) -> tuple[
         hits.append(
             Hit(
                 index + 1, tile_id(scene.key, row, col), scene.name, scene.source, scene.date, scene.sensor,
-                distance, heat, look, pixels, round(area), lon, lat, None if cloud == UNKNOWN_CLOUD else cloud / 100, valid / 100,
+                distance, heat, look, pixels, round(area), lon, lat,
+                None if cloud == UNKNOWN_CLOUD else cloud / 100, valid / 100,
                 len(members), {name: values[scene.key] for name, values in attributes.items() if scene.key in values},
             )
         )  # fmt: skip

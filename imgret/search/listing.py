@@ -24,7 +24,7 @@ def list_matches(snapshot: Snapshot, conditions: Filter, group: str, k: int | No
         int((scene.date or "0").replace("-", "")) for scene in snapshot.scenes
     ]
     rows = rows[np.lexsort((-snapshot.column("hot_area")[rows], day[snapshot.column("scene")[rows]]))]
-    groups = group_rows(snapshot, Ranking(rows, np.zeros(len(rows))), group, k or len(rows), conditions.mask(snapshot))
+    groups = group_rows(snapshot, Ranking(rows, np.zeros(len(rows))), group, k or len(rows))
     return Results(make_hits(snapshot, groups, None), "exact", snapshot.metric_version, (), (), snapshot, groups)
 
 

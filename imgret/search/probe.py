@@ -38,6 +38,8 @@ class Yardstick:
     def __post_init__(self) -> None:
         if self.metric not in METRICS:
             raise InputError(f"There is no metric {self.metric!r}. Use {', '.join(METRICS)}.")
+        if not isinstance(self.weights, Mapping):
+            raise InputError(f'{self.weights!r} is not a table of weights. Write {{"heat": 2}}.')
         for block, weight in self.weights.items():
             if block not in BLOCKS or not 0 <= weight < math.inf:
                 raise InputError(
@@ -95,7 +97,12 @@ class Probe:
 
     @cached_property
     def _examples(self) -> np.ndarray:
-        return self.yardstick.prepared(np.concatenate([self.like, self.unlike]))
+        examples = self.yardstick.prepared(np.concatenate([self.like, self.unlike]))
+        hot = np.count_nonzero(examples[:, HEAT], axis=1) > 0
+        if hot[: len(self.like)].all() and hot[len(self.like) :].any():
+            # Marking fires wrong must not put cold ground ahead of lava, so "cold" is one more counter-example.
+            examples = np.vstack([examples, np.zeros((1, SIZE), np.float32)])
+        return examples
 
     @property
     def single(self) -> bool:
@@ -104,7 +111,7 @@ class Probe:
     @cached_property
     def _votes(self) -> np.ndarray:
         likeness = self.yardstick.likeness(self.yardstick.between(self._examples, self._examples, precise=True))
-        targets = np.r_[np.ones(len(self.like)), -np.ones(len(self.unlike))]
+        targets = np.repeat([1, -1, -2], [len(self.like), len(self.unlike), 1])[: len(self._examples)]
         return np.linalg.lstsq(likeness + DOUBT * np.eye(len(targets)), targets, rcond=None)[0].astype(np.float32)
 
     def distances(self, vectors: np.ndarray, *, precise: bool = False) -> np.ndarray:

@@ -9,12 +9,13 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.metric.model import SIZE
-from imgret.search.examples import ExampleLike, Resolved, resolve
+from imgret.search.examples import ExampleLike, Resolved
 from imgret.search.filters import Filter
 from imgret.search.grouping import GROUPS, Groups, group_rows
 from imgret.search.hits import Results, make_hits
 from imgret.search.nearest import MAX_ANNOY_COUNT, Ranking, Scan, through_annoy
 from imgret.search.probe import Probe, Yardstick
+from imgret.search.resolving import resolve
 
 DEFAULT_K = 10
 MAX_EXAMPLES = 1000
@@ -72,23 +73,21 @@ def run_query(snapshot: Snapshot, like: Examples, unlike: Examples, search: Sear
     groups, method = None, "annoy"
     if mask is None and search.within is None and search.yardstick.plain and probe.single and not search.exact:
         groups = _widen(
-            snapshot, lambda n: through_annoy(snapshot, probe, n) if n <= MAX_ANNOY_COUNT else None, search, limit, None
+            snapshot, lambda n: through_annoy(snapshot, probe, n) if n <= MAX_ANNOY_COUNT else None, search, limit
         )
     if groups is None:
         scan, method = Scan.of(snapshot, probe, snapshot.live_rows() if mask is None else np.flatnonzero(mask)), "exact"
-        groups = _widen(snapshot, lambda count: scan.top(count, search.within), search, limit, mask) or []
+        groups = _widen(snapshot, lambda count: scan.top(count, search.within), search, limit) or []
     return Results(
         make_hits(snapshot, groups, probe), method, snapshot.metric_version, likes, unlikes, snapshot, groups
     )
 
 
-def _widen(
-    snapshot: Snapshot, rank: Callable[[int], Ranking | None], search: Search, limit: int, mask: np.ndarray | None
-) -> Groups | None:
+def _widen(snapshot: Snapshot, rank: Callable[[int], Ranking | None], search: Search, limit: int) -> Groups | None:
     """Rank more and more tiles until they make enough groups."""
     count = limit if search.group == "tile" else 4 * limit
     while ranking := rank(count):
-        groups = group_rows(snapshot, ranking, search.group, limit, mask)
+        groups = group_rows(snapshot, ranking, search.group, limit)
         if (
             len(groups) == limit
             or len(ranking.rows) < count

@@ -37,7 +37,7 @@ LOOK_SHARE = 0.002
 
 @dataclass(frozen=True)
 class Watch:
-    """`area` is well-known text in degrees; `notify` lists the receivers. `declared` is its entry in a config, if any."""
+    """`area` is well-known text in degrees; `notify` the receivers; `declared`, its entry in a config."""
 
     name: str
     threshold: float
@@ -62,7 +62,10 @@ def propose_threshold(snapshot: Snapshot, probe: Probe) -> tuple[float, str]:
     if np.linalg.norm(probe.like[:, HEAT], axis=1).min() > PRESENCE_WEIGHT / 2:
         cold = probe.like.copy()
         cold[:, HEAT] = 0
-        return HEAT_SHARE * float(probe.distances(cold).min()), "the gap between hot and cold tiles"
+        threshold = HEAT_SHARE * float(probe.distances(cold).min())
+        if len(probe.unlike) and threshold > 1:
+            return 1.0, "halfway between the examples and the counter-examples"
+        return threshold, "the gap between hot and cold tiles"
     distances = Scan.of(snapshot, probe, snapshot.live_rows()).distances
     nearest = np.sort(distances[distances > 0.02])
     if not len(nearest):
@@ -99,7 +102,8 @@ def remove_watch(catalogue: Catalogue, name: str) -> None:
 
 
 def list_alerts(catalogue: Catalogue, name: str | None = None) -> list[dict[str, Any]]:
-    query = "SELECT json, (SELECT COUNT(*) FROM outbox WHERE alert = id) FROM alerts WHERE watch = COALESCE(?, watch) ORDER BY rowid"
+    count = "SELECT COUNT(*) FROM outbox WHERE alert = id"
+    query = f"SELECT json, ({count}) FROM alerts WHERE watch = COALESCE(?, watch) ORDER BY rowid"
     return [json.loads(text) | {"undelivered": waiting} for text, waiting in catalogue.rows(query, name)]
 
 

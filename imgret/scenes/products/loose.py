@@ -1,6 +1,7 @@
 """Band files that differ only in the band's name: ..._B04.tif, HLS, MODIS, Copernicus Browser, Sentinel-1."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 
 from imgret.dates import date_in_name
@@ -18,8 +19,9 @@ _BAND_FILE = re.compile(
     r"(?:_(?P<metres>\d\d)m)?(?P<suffix>_\(Raw\)|-\d{8}t[\w-]+)?\.(?:tiff?|jp2)",
     re.IGNORECASE,
 )
+# Quality layers and previews, which belong to the scene and are no scenes of their own.
 _BY_PRODUCTS = re.compile(
-    r"(AOT|WVP|TCI|PVI|[SV][AZ]A|QA_\w+|S[RT]_\w+|GM_B\w+|B6_VCID_\d|(True|False)_color)(_\d\dm)?\.\w+", re.IGNORECASE
+    r"(AOT|WVP|TCI|PVI|[SV][AZ]A|QA_\w+|S[RT]_\w+|GM_B\w+|B6_VCID_\d)(_\d\dm)?\.\w+|jpg", re.IGNORECASE
 )
 
 
@@ -27,16 +29,19 @@ def claim(folder: Folder) -> list[Product]:
     groups = defaultdict(list)
     for name in folder.files:
         if match := _BAND_FILE.fullmatch(name):
-            groups[match["prefix"]].append(name)
-    products = []
-    for prefix, names in groups.items():
-        source = f"{folder.source}/{names[0]}"
-        paths = tuple(f"{folder.path}/{name}" for name in names)
+            # Sentinel-1 puts the time after the polarisation.
+            groups[match["prefix"], (match["suffix"] or "")[:16]].append(name)
+    products, ordered = [], sorted(folder.files) if groups else []
+    for (prefix, suffix), names in groups.items():
         # Numbered chips, such as plot_b1.tif and plot_b2.tif, are no sensor's bands and stay apart.
-        if len(_roles(paths).keys() - {*CLOUD_MASKS}) > 1:
-            names += [n for n in folder.files if n.startswith(prefix) and _BY_PRODUCTS.fullmatch(n[len(prefix) :])]
-            stamp = fingerprint([folder.files[name] for name in names])
-            products.append(Product(source, "loose", tuple(f"{folder.path}/{name}" for name in names), stamp))
+        if len(_roles(tuple(f"{folder.path}/{name}" for name in names)).keys() - {*CLOUD_MASKS}) > 1:
+            alike = ordered[bisect_left(ordered, prefix) : bisect_left(ordered, f"{prefix}\U0010ffff")]
+            # Beside Copernicus Browser's raw bands lie its coloured views, under any names.
+            names += [
+                n for n in alike if n not in names and ("Raw" in suffix or _BY_PRODUCTS.fullmatch(n[len(prefix) :]))
+            ]
+            paths, stamp = tuple(f"{folder.path}/{n}" for n in names), fingerprint([folder.files[n] for n in names])
+            products.append(Product(f"{folder.source}/{names[0]}", "loose", paths, stamp))
     return products
 
 
@@ -66,12 +71,12 @@ def open_scene(product: Product, given: Calibration) -> Scene:
     matches = [match for path in paths.values() if (match := _BAND_FILE.fullmatch(base_name(path)))]
     labels = [match["label"] for match in matches]
     sensor = sensor_of(first, labels) or sensor_of(context, labels)
-    prefix = matches[0]["prefix"].rstrip("-_. ")
+    prefix, suffix = matches[0]["prefix"].rstrip("-_. "), (matches[0]["suffix"] or "")[:16]
     folders = [name for name in product.files[0].split("/")[:-1] if name != "measurement"]
     day = header.date or date_in_name(first) or date_in_name(context)
     return Scene(
         product.source,
-        prefix if len(prefix) > 3 else folders[-1].rstrip("}"),
+        f"{prefix}{suffix if suffix.startswith('-') else ''}" if len(prefix) > 3 else folders[-1].rstrip("}"),
         header.grid,
         calibrate(bands, header.dtype, sensor, given, context, day),
         day,

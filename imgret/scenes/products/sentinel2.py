@@ -32,10 +32,16 @@ def claim(folder: Folder) -> list[Product]:
     ]
 
 
-def versions(product_name: str) -> tuple[str, str]:
-    """The acquisition and the processing that a product's name stands for."""
-    match = _PRODUCT_NAME.search(product_name)
-    return ("_".join(match.group(1, 2, 3, 5)), "_".join(match.group(4, 6))) if match else ("", "")
+def versions(product_name: str, datastrip: str) -> tuple[str, str]:
+    """The acquisition and the processing that a product's name stands for.
+
+    Where a datastrip ends, a tile comes as two halves with all but the same name. The minute at which each
+    datastrip starts tells them apart.
+    """
+    match, start = _PRODUCT_NAME.search(product_name), re.search(r"_S\d{8}T\d{4}", datastrip)
+    if not match:
+        return "", ""
+    return "_".join(match.group(1, 2, 3, 5)) + (start[0] if start else ""), "_".join(match.group(4, 6))
 
 
 def open_scene(product: Product, given: Calibration) -> Scene:
@@ -61,7 +67,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
     paths = {role_of(match[1], SENTINEL_2) or "scl": match[0] for match in images}
     header, bands, cloud = assemble(needed(paths, given.wanted))
     name = texts.get("PRODUCT_URI") or base_name(product.source)
-    acquisition, processing = versions(name)
+    acquisition, processing = versions(name, "".join(element.get("datastripIdentifier", "") for element in elements))
     return Scene(
         product.source,
         name.removesuffix(".SAFE"),

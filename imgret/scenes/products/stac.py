@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
@@ -25,55 +26,71 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 def claim(folder: Folder) -> list[Product]:
     """Items that lie beside their images. One that was merely found never sends imgret to a URL."""
+    items = {name: item for name in folder.files if (item := _read_item(f"{folder.path}/{name}"))}
     products = []
-    for name in folder.files:
-        path = f"{folder.path}/{name}"
-        if not name.lower().endswith(".json") or b'"Feature"' not in read_head(path):
-            continue
-        try:
-            item = json.loads(read_bytes(path))
-            if "stac_version" not in item or item["type"] != "Feature":
-                continue
-            beside = {key: remote.base_name(asset["href"]) for key, asset in item["assets"].items()}
-        except (*MALFORMED, SceneError):
-            continue
-        item["assets"] = {
-            key: item["assets"][key] | {"href": f"{folder.path}/{file}"}
-            for key, file in beside.items()
-            if file in folder.files
+    for name, item in items.items():
+        beside = {
+            key: file
+            for key, asset in item["assets"].items()
+            if (file := remote.base_name(asset["href"])) in folder.files
+            and (len(items) == 1 or not remote.is_remote(asset["href"]) or item["id"] in f"{folder.path}/{file}")
         }
-        files = [file for file in folder.files if file in beside.values() or file.endswith("_PVI.tif")]
+        assets = {key: item["assets"][key] | {"href": f"{folder.path}/{file}"} for key, file in beside.items()}
+        files = [name, *sorted({*beside.values()}), *(file for file in folder.files if file.endswith("_PVI.tif"))]
         product = Product(
             f"{folder.source}/{name}",
             "stac",
-            (path, *(f"{folder.path}/{file}" for file in files)),
-            fingerprint([folder.files[file] for file in (name, *files)]),
-            json.dumps(item),
+            tuple(f"{folder.path}/{file}" for file in files),
+            fingerprint([folder.files[file] for file in files]),
+            json.dumps(item | {"assets": assets}),
         )
-        if not any(file.lower().endswith(SUFFIXES) for file in files):
-            product = replace(
-                product, problem="its images are not beside it. Name the item itself as a source to fetch them"
-            )
+        if not any(file.lower().endswith(SUFFIXES) for file in beside.values()):
+            problem = "its images are not beside it. Name the item itself as a source to fetch them"
+            product = replace(product, problem=problem)
         products.append(product)
     return products
 
 
-def item_product(item: Json, location: str) -> Product:
-    """An item that the user named, or reached through a catalogue that they named."""
+def _read_item(path: str) -> Json | None:
+    if not path.lower().endswith(".json") or b'"Feature"' not in read_head(path):
+        return None
+    try:
+        item = json.loads(read_bytes(path))
+        whole = all(isinstance(text, str) for text in (item["id"], *(a["href"] for a in item["assets"].values())))
+        return item if whole and "stac_version" in item and item["type"] == "Feature" else None
+    except (*MALFORMED, SceneError):
+        return None
+
+
+def item_product(item: Json, location: str, *, alone: bool) -> Product:
+    """An item that the user named, or reached through a catalogue that they named.
+
+    Every scene has a B04.tif, so a local file stands in for a remote one only if the item is `alone` in its
+    folder or the path holds its id.
+    """
     assets, stamps = {}, []
     for key, asset in item["assets"].items():
         href = asset["href"]
         if not remote.is_remote(href):
             href = _beside(location, href)
-        elif not remote.is_remote(location) and os.path.exists(copy := _beside(location, remote.base_name(href))):
-            href = copy
+        elif not remote.is_remote(location):
+            copy = _beside(location, remote.base_name(href))
+            href = copy if (alone or item["id"] in copy) and os.path.isfile(copy) else href
         if remote.is_remote(href) or (not href.startswith("/vsi") and os.path.isfile(href)):
             assets[key] = asset | {"href": href}
-            stamps.append(href.partition("?")[0] if remote.is_remote(href) else file_stamp(href))
+            stamps.append(href if remote.is_remote(href) else file_stamp(href))
     properties = item["properties"]
     stamp = fingerprint(item["id"], properties.get("updated"), properties.get("datetime"), stamps)
     files = tuple(asset["href"] for asset in assets.values())
     return Product(location, "stac", files, stamp, json.dumps(item | {"assets": assets, "links": []}))
+
+
+def is_only_item(location: str) -> bool:
+    """Whether this file is an item, and no other lies beside it."""
+    if remote.is_remote(location):
+        return False
+    others = (str(path) for path in Path(location).parent.glob("*.json") if str(path) != location)
+    return bool(_read_item(location)) and not any(map(_read_item, others))
 
 
 def _beside(location: str, href: str) -> str:
@@ -114,8 +131,8 @@ def _open_item(source: str, item: Json, given: Calibration) -> Scene:
         bands = _with_sentinel_2_offset(bands, properties)
     bands = list(calibrate(bands, header.dtype, sensor, replace(given, overrides=False), name, day))
     acquisition, processing = landsat.versions(name)
-    if sensor is SENTINEL_2:
-        acquisition, processing = sentinel2.versions(properties.get("s2:product_uri") or name)
+    if datastrip := properties.get("s2:datastrip_id"):
+        acquisition, processing = sentinel2.versions(properties.get("s2:product_uri") or name, datastrip)
     return Scene(
         source,
         name,
