@@ -58,7 +58,7 @@ def same_place() -> None:
     asking = np.flatnonzero((tiles["cloud"] < 10) & (tiles["valid"] == 100))[-1000:]
     for name, known in (("kept out", spots), ("allowed", 2.0 * np.arange(len(rows))[:, None])):
         metric = fit_metric(values[:SAMPLE], snapshot.settings.blocks, known[:SAMPLE])
-        looks = metric.look(metric.project(values)[0])
+        looks = metric.look(values)[0]
         nearest = np.argsort(-looks[asking] @ looks.T)[:, 1:11]
         results.append([name, f"{(np.linalg.norm(spots[nearest] - spots[asking, None], axis=2) < 0.9).mean():.3f}"])
     show(["Same-place neighbours in the fit", "Share of a clear tile's first ten hits that are its own place"], results)

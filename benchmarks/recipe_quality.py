@@ -10,8 +10,6 @@ from common import DATA, average_precision
 from imgret.features.heat import HOT, excess
 from imgret.tiling import origins
 
-TILE = 64
-
 
 def chip_vectors(name: str, network: str) -> np.ndarray:
     """In the order of the files' names."""
@@ -19,7 +17,12 @@ def chip_vectors(name: str, network: str) -> np.ndarray:
 
 
 def eruptions(network: str) -> float:
-    """Frames are cut into 64 px tiles of their three infrared bands.
+    """The better of two ways to use the recipe: on tiles, or on whole frames."""
+    return max(_eruptions(network, tile) for tile in (64, 512))
+
+
+def _eruptions(network: str, tile: int) -> float:
+    """Frames are cut into tiles of their three infrared bands.
 
     The recipe cannot choose a frame's query tile, so it is handed the hottest, as a user would crop it.
     """
@@ -33,9 +36,9 @@ def eruptions(network: str) -> float:
             hot = excess(*(numbers[::-1] * dataset.scales[0])) > HOT
         picture = np.rint(255 * np.sqrt(numbers / 255)).astype(np.uint8).transpose(1, 2, 0)
         windows = [
-            np.s_[row : row + TILE, col : col + TILE]
-            for row in origins(hot.shape[0], TILE, 0)
-            for col in origins(hot.shape[1], TILE, 0)
+            np.s_[row : row + tile, col : col + tile]
+            for row in origins(hot.shape[0], tile, 0)
+            for col in origins(hot.shape[1], tile, 0)
         ]
         members.append(
             [distinct.setdefault(picture[w].tobytes(), (len(distinct), picture[w].copy()))[0] for w in windows]

@@ -15,7 +15,7 @@ from common import DATA, IMGRET, ONE_THREAD, WORK, chosen, fresh, median_seconds
 
 import imgret
 
-BEST = "resnet50+dinov2"
+BEST = "resnet50"
 NETWORKS = ("dinov2", "resnet18")
 Row = tuple[str, ...]
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from imgret.archive.catalogue import NAME
-from imgret.archive.snapshot import Snapshot
 from imgret.archive.writer import writing
 from imgret.errors import ArchiveLockedError
 from imgret.files import PathLike
@@ -44,7 +43,7 @@ def ingest_with(
 def check_watches(folder: Path, wait: float, send_to_block: BlockSender | None) -> tuple[int, list[str]]:
     """How many alerts were raised, and why any receiver took none."""
     with suppress(ArchiveLockedError), writing(folder, wait) as catalogue:
-        return raise_alerts(Snapshot(catalogue)), deliver(catalogue, send_to_block)
+        return raise_alerts(catalogue), deliver(catalogue, send_to_block)
     return 0, []  # another writer has slipped in, and the watches are now its job
 
 

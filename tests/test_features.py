@@ -139,11 +139,11 @@ def test_a_fit_of_any_size_keeps_like_nearer_than_unlike(count):
         return (kinds[which] + 0.05 * random.normal(size=(len(which), 120))).astype(np.float32)
 
     metric = fit_metric(draw(np.arange(count) % 8), [Block("x", 120, 1)], random.random((count, 3)) * 1e6)
-    first, twin, other = metric.look(metric.project(draw(np.array([0, 0, 1])))[0])
+    first, twin, other = metric.look(draw(np.array([0, 0, 1])))[0]
     assert np.linalg.norm(first - twin) < np.linalg.norm(first - other)
 
 
 def test_a_fit_to_identical_tiles_in_one_place_is_finite():
     values = np.ones((700, 40), np.float32)
     metric = fit_metric(values, [Block("x", 40, 1)], np.zeros((700, 3)))
-    assert np.isfinite(metric.look(metric.project(values[:2] * [[1], [2]])[0])).all()
+    assert np.isfinite(metric.look(values[:2] * [[1], [2]])[0]).all()

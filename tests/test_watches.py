@@ -95,7 +95,8 @@ def test_a_threshold_from_annotations_and_the_backlog(copy):
 
 
 @pytest.mark.parametrize(
-    "options", [{"name": "../x"}, {"notify": "notes.txt"}, {"where": "volcano = Etna"}, {"within": -1}]
+    "options",
+    [{"name": "../x"}, {"notify": "notes.txt"}, {"where": "volcano = Etna"}, {"where": "site = elm"}, {"within": -1}],
 )
 def test_a_bad_watch_is_refused_when_it_is_made(copy, options):
     with pytest.raises(InputError):

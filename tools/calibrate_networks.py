@@ -38,7 +38,7 @@ def pictures() -> np.ndarray:
 if __name__ == "__main__":
     batch, ranges = pictures(), {}
     for name in TAPS:
-        network = session(calibration_graph(load_file(WEIGHTS[name].file(None))))
+        network = session(calibration_graph(load_file(WEIGHTS[name].file(None)), list(TAPS[name])))
         ranges[name] = {
             output.name: [float(f"{end:.3g}") for end in np.percentile(values, [TAIL, 100 - TAIL])]
             for output, values in zip(network.get_outputs(), network.run(None, {"picture": batch}), strict=True)

@@ -1,14 +1,16 @@
 """What an archive fixes when it is made, and what it keeps of each tile."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from imgret.errors import SceneError
+from imgret.errors import ModelError, SceneError
 from imgret.features import heat
 from imgret.features.descriptors import VERSION, Block
+from imgret.features.extractor import Extractor, load_extractor, model_digest
 from imgret.scenes.model import Calibration, Scene
 
 UNKNOWN_CLOUD = 255
@@ -40,6 +42,15 @@ class Settings:
     weights: str | None = None
     model_digest: str = ""
     descriptor_version: int = VERSION
+
+    def extractor(self) -> Extractor:
+        if self.descriptor_version != VERSION or model_digest(self.features) != self.model_digest:
+            raise ModelError(
+                f"The features {self.features} have changed since the archive was made. Restore them, or ingest anew."
+            )
+        # On a colleague's machine the folder of weights is not there.
+        folder = self.weights if self.weights and os.path.isdir(self.weights) else None
+        return load_extractor(self.features, self.bands, folder)
 
     def admitted(self, scene: Scene) -> Scene:
         """A scene with just the archive's bands, if it can be compared with the rest."""

@@ -20,7 +20,8 @@ from imgret.tiling import Frame, tile_id
 class Snapshot:
     """Tiles are numbered by `row`, across all segments, in the order of their scenes' serials."""
 
-    def __init__(self, catalogue: Catalogue, previous: "Snapshot | None" = None) -> None:
+    def __init__(self, catalogue: Catalogue, previous: "Snapshot | None" = None, *, after: int = 0) -> None:
+        """With `after`, it holds only the segments that have scenes of a later serial."""
         self.catalogue, self.folder, self.settings = catalogue, catalogue.folder, catalogue.settings
         with catalogue.transaction(write=False):
             self.change = catalogue.value("PRAGMA data_version")
@@ -28,7 +29,10 @@ class Snapshot:
                 "SELECT metric, fitted_tiles, novel_tiles FROM state"
             )[0]
             stored = catalogue.rows("SELECT name, size, checksum, modified FROM files WHERE retired IS NULL")
-            records = [SegmentRecord(*row) for row in catalogue.rows("SELECT * FROM segments ORDER BY first_scene")]
+            records = [
+                SegmentRecord(*row)
+                for row in catalogue.rows("SELECT * FROM segments WHERE last_scene > ? ORDER BY first_scene", after)
+            ]
             self.removed: dict[int, int] = dict(
                 catalogue.rows("SELECT serial, tiles FROM scenes WHERE removed IS NOT NULL AND tiles > 0")
             )

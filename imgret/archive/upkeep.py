@@ -18,7 +18,7 @@ from imgret.tiling import on_sphere
 MAX_SEGMENT = 1 << 20
 # Up to this size a refit takes seconds, so it is done at every tenth of growth rather than at each doubling.
 CHEAP_REFIT = 30_000
-NOVEL_LIMIT = 0.03
+NOVEL_LIMIT = 0.02
 DEAD_LIMIT = 0.25
 
 
@@ -30,9 +30,9 @@ def add_segment(change: Change, record: SegmentRecord, *, last: bool) -> None:
     total, fitted = change.snapshot.tile_count + record.tiles, change.fitted_tiles
     if change.snapshot.tile_count and total < fitted * (1.1 if last and total <= CHEAP_REFIT else 2):
         vectors, novel = change.project(record, change.snapshot.metric)
-        # Some tiles of any sample are novel by chance, and more so outside the sample.
+        # A few tiles in a hundred are novel by chance.
         change.novel_tiles += max(0, novel - record.tiles // 20)
-        if not last or change.novel_tiles < max(100, NOVEL_LIMIT * total):
+        if not last or change.novel_tiles < max(50, NOVEL_LIMIT * total):
             change.records.append(change.write_vectors(record, vectors))
             return
     change.records.append(record)

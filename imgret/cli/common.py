@@ -22,9 +22,7 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-archive_option = click.option(
-    "--archive", required=True, metavar="DIR", envvar="IMGRET_ARCHIVE", help="The archive's folder."
-)
+archive_option = click.option("--archive", required=True, metavar="DIR", help="The archive's folder.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead.")
 wait_option = click.option(
     "--wait", default=10.0, metavar="SECONDS", help="How long to wait for another writer.  [default: 10]"

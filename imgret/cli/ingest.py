@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--archive", metavar="DIR", envvar="IMGRET_ARCHIVE", help="The archive's folder; made if need be.")
+@click.option("--archive", metavar="DIR", help="The archive's folder; made if need be.")
 @click.option("--dry-run", is_flag=True, help="Show how each product would be read, and write nothing.")
 @click.option("--chips", is_flag=True, default=None, help="Make each file one tile.")
 @click.option("--tile-size", type=int, metavar="PX", help="[default: 64; for chips, their usual size up to 128]")

@@ -66,16 +66,14 @@ def load_extractor(features: str, roles: tuple[str, ...], weights_folder: str | 
     """`features` names one model, or several joined by "+"."""
     if features == CLASSIC:
         weights = {"spectrum": 1.0, "gradients": 1.5, "patterns": 0.6}
-        return Extractor(
-            roles, (Part(weights, lambda batch: [*_statistics(batch), statistics.patterns(batch.picture)]),)
-        )
-    # The network sees three bands, so the spectrum alone speaks for any others.
-    plain = Part({"spectrum": 0.8 if len(roles) > 3 else 0.08, "gradients": 0.18}, _statistics)
-    return Extractor(roles, (plain, *(_model(name, weights_folder) for name in _names(features))))
+        return Extractor(roles, (Part(weights, _classic),))
+    # A network sees three bands, so the spectrum alone speaks for any others.
+    spectrum = Part({"spectrum": 0.8 if len(roles) > 3 else 0.08}, lambda batch: [statistics.spectrum(batch.light)])
+    return Extractor(roles, (spectrum, *(_model(name, weights_folder) for name in _names(features))))
 
 
-def _statistics(batch: Batch) -> list[np.ndarray]:
-    return [statistics.spectrum(batch.light), statistics.gradients(batch.picture)]
+def _classic(batch: Batch) -> list[np.ndarray]:
+    return [statistics.spectrum(batch.light), *statistics.texture(batch.picture)]
 
 
 def _model(name: str, weights_folder: str | None) -> Part:

@@ -34,15 +34,11 @@ WEIGHTS = {
         "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     ),
 }
+# The layers whose means describe a tile, with their weights. ResNet-18's last block adds cost and nothing else.
 TAPS = {
-    "resnet18": {
-        "layer1.1 mean": 0.85, "layer2.0 mean": 0.55, "layer2.1 mean": 1.2,
-        "layer3.1 mean": 1.8, "layer3.1 max": 0.8, "layer4.1 mean": 0.65,
-    },
-    "resnet50": {
-        "layer1.2 mean": 0.5, "layer2.3 mean": 1.0, "layer3.5 mean": 1.0, "layer3.5 max": 0.75, "layer4.2 mean": 0.75,
-    },
-}  # fmt: skip
+    "resnet18": {"layer1.1": 0.85, "layer2.0": 0.55, "layer2.1": 1.2, "layer3.1": 1.8, "layer4.0": 0.8},
+    "resnet50": {"layer1.2": 0.6, "layer2.3": 1.0, "layer3.5": 1.8, "layer4.2": 0.8},
+}
 DINO_SIDE = 224
 
 

@@ -110,7 +110,7 @@ class _Builder:
             "QLinearAdd", x, *self.grid(x), y, *self.grid(y), *self.grid(name), name=name, domain="com.microsoft"
         )
 
-    def network(self) -> None:
+    def network(self, last: str) -> None:
         x = self.node(
             "MaxPool",
             self.conv("picture", "conv1", "bn1", 2, relu=True),
@@ -120,7 +120,7 @@ class _Builder:
         )
         if self.ranges:
             self.steps[x] = self.steps["conv1"]
-        for name in sorted({key[:8] for key in self.weights if key.startswith("layer")}):
+        for name in sorted({key[:8] for key in self.weights if "layer" <= key[:8] <= last}):
             x = self.block(x, name, 2 if name.endswith(".0") and name != "layer1.0" else 1)
 
     def serialised(self, outputs: Sequence[str]) -> bytes:
@@ -132,19 +132,14 @@ class _Builder:
 
 
 def pooled_graph(weights: Mapping[str, np.ndarray], ranges: Ranges | None, taps: Sequence[str]) -> bytes:
-    """A graph from (n, 3, rows, columns) bytes to one (n, channels) output a tap, such as "layer3.1 max"."""
+    """A graph from (n, 3, rows, columns) bytes to the (n, channels) mean of each layer in `taps`."""
     builder = _Builder(weights, ranges)
-    builder.network()
-    for tap in taps:
-        layer, pooling = tap.split()
-        builder.node(
-            {"mean": "ReduceMean", "max": "ReduceMax"}[pooling], builder.real(layer), name=tap, axes=[2, 3], keepdims=0
-        )
-    return builder.serialised(taps)
+    builder.network(max(taps))
+    return builder.serialised([builder.node("ReduceMean", builder.real(tap), axes=[2, 3], keepdims=0) for tap in taps])
 
 
-def calibration_graph(weights: Mapping[str, np.ndarray]) -> bytes:
+def calibration_graph(weights: Mapping[str, np.ndarray], taps: Sequence[str]) -> bytes:
     """A float graph whose outputs are all the activations that need a range."""
     builder = _Builder(weights, None)
-    builder.network()
+    builder.network(max(taps))
     return builder.serialised(builder.activations)

@@ -1,15 +1,19 @@
 """What a worker does: open products and describe tiles. It never touches the archive."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from imgret.archive.settings import TILE, Settings
-from imgret.errors import ModelError, SceneError
-from imgret.features.descriptors import VERSION, record_type
-from imgret.features.extractor import Extractor, load_extractor, model_digest
+from imgret.errors import SceneError
+from imgret.features.descriptors import record_type
+from imgret.features.extractor import Extractor
 from imgret.ingestion.cutting import batch_size, cut_tiles, locate
+from imgret.scenes import gdal
+from imgret.scenes.discovery import open_scene
+from imgret.scenes.identity import identify
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.pixels import open_pixels
 from imgret.scenes.remote import is_remote
@@ -17,6 +21,8 @@ from imgret.tiling import Frame
 
 # GDAL retries a refused request, but not a connection that drops in the middle of an answer.
 REMOTE_ATTEMPTS = 4
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -49,75 +55,65 @@ class Described:
     descriptors: np.ndarray
 
 
-def extractor_of(settings: Settings) -> Extractor:
-    if settings.descriptor_version != VERSION or model_digest(settings.features) != settings.model_digest:
-        raise ModelError(
-            f"The features {settings.features} have changed since the archive was made. Restore them, or ingest anew."
-        )
-    return load_extractor(settings.features, settings.bands, settings.weights)
-
-
 def open_batch(given: Calibration, products: Sequence[Product]) -> list[Opened | Failure]:
-    from imgret.scenes.discovery import open_scene
-    from imgret.scenes.identity import identify
+    def open_one(product: Product) -> Opened:
+        scene = open_scene(product, given)
+        return Opened(product.source, scene, *identify(product, scene))
 
-    results: list[Opened | Failure] = []
-    for product in products:
-        for attempts_left in reversed(range(_attempts(product.files))):
-            try:
-                scene = open_scene(product, given)
-                results.append(Opened(product.source, scene, *identify(product, scene)))
-                break
-            except (SceneError, OSError, MemoryError) as error:
-                if not attempts_left:
-                    results.append(Failure(product.source, _reason(error)))
-    return results
+    with gdal.reading([], sidecars=True):
+        return [_attempt(open_one, product, product.files) for product in products]
 
 
 def describe_batch(settings: Settings, jobs: Sequence[Job]) -> list[Described | Failure]:
-    """The tiles of small jobs are pooled, so that the network always runs on full batches."""
-    extractor, size = extractor_of(settings), batch_size(settings)
-    waiting: list[np.ndarray] = []
-    records = [np.empty(0, record_type(settings.blocks))]
-    outcomes: list[tuple[int, np.ndarray] | Failure] = []
-    count = 0
-
-    def describe(at_least: int) -> None:
-        if waiting and sum(map(len, waiting)) >= at_least:
-            records.append(
-                extractor.describe(np.concatenate(waiting) if len(waiting) > 1 else waiting[0], settings.blocks)
-            )
-            waiting.clear()
-
-    for job in jobs:
-        for attempts_left in reversed(range(_attempts([band.path for band in job.scene.bands]))):
-            first, parts = count, []
-            try:
-                with open_pixels(job.scene, settings.ranges) as read:
-                    for cut in cut_tiles(read, job.scene, job.frame, job.origins, settings):
-                        parts.append(cut.tiles)
-                        waiting.append(cut.pixels)
-                        count += len(cut.tiles)
-                        describe(size)
-                tiles = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, TILE), *parts], dtype=TILE)
-                locate(tiles, job.scene.grid, job.frame)
-                outcomes.append((first, tiles))
-                break
-            except (SceneError, MemoryError) as error:
-                if not attempts_left:
-                    outcomes.append(Failure(job.source, _reason(error)))
-    describe(1)
-    descriptors = np.concatenate(records)
-    return [o if isinstance(o, Failure) else Described(o[1], descriptors[o[0] : o[0] + len(o[1])]) for o in outcomes]
+    pool = _Pool(settings, settings.extractor())
+    with gdal.reading([], sidecars=False):
+        outcomes = [_attempt(pool.add, job, [band.path for band in job.scene.bands]) for job in jobs]
+    descriptors = pool.finish()
+    return [o if isinstance(o, Failure) else Described(o[0], descriptors[o[1]]) for o in outcomes]
 
 
-def _attempts(paths: Sequence[str]) -> int:
-    return REMOTE_ATTEMPTS if any(map(is_remote, paths)) else 1
+@dataclass
+class _Pool:
+    """The tiles of small jobs wait for each other, so that the network always runs on full batches."""
+
+    settings: Settings
+    extractor: Extractor
+    waiting: list[np.ndarray] = field(default_factory=list)
+    records: list[np.ndarray] = field(default_factory=list)
+    taken: int = 0
+    described: int = 0
+
+    def add(self, job: Job) -> tuple[np.ndarray, slice]:
+        """A job's tiles, and where their descriptors will be in what `finish` returns."""
+        first, parts = self.taken, []
+        with open_pixels(job.scene, self.settings.ranges) as read:
+            for cut in cut_tiles(read, job.scene, job.frame, job.origins, self.settings):
+                parts.append(cut.tiles)
+                self.waiting.append(cut.pixels)
+                self.taken += len(cut.tiles)
+                if self.taken - self.described >= batch_size(self.settings):
+                    self._describe()
+        tiles = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, TILE), *parts], dtype=TILE)
+        locate(tiles, job.scene.grid, job.frame)
+        return tiles, slice(first, self.taken)
+
+    def finish(self) -> np.ndarray:
+        if self.waiting:
+            self._describe()
+        return np.concatenate([np.empty(0, record_type(self.settings.blocks)), *self.records])
+
+    def _describe(self) -> None:
+        pixels = np.concatenate(self.waiting) if len(self.waiting) > 1 else self.waiting[0]
+        self.records.append(self.extractor.describe(pixels, self.settings.blocks))
+        self.waiting, self.described = [], self.taken
 
 
-def _reason(error: Exception) -> str:
-    return (
-        "it needs more memory than there is. Split it, or use fewer --workers"
-        if isinstance(error, MemoryError)
-        else str(error)
-    )
+def _attempt(work: Callable[[Any], Result], item: Product | Job, paths: Sequence[str]) -> Result | Failure:
+    for _ in range(REMOTE_ATTEMPTS if any(map(is_remote, paths)) else 1):
+        try:
+            return work(item)
+        except (SceneError, OSError) as error:
+            reason = str(error)
+        except MemoryError:
+            reason = "it needs more memory than there is. Split it, or use fewer --workers"
+    return Failure(item.source, reason)

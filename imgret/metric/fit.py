@@ -14,7 +14,7 @@ NEIGHBOUR_SAMPLE = 5_000
 MAX_ANCHORS = 1_000
 # Below the first count the metric is all but fixed; by the second it is wholly fitted.
 TINY, ENOUGH = 80, 600
-NOVEL_SHARE = 0.01
+NOVEL_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,15 @@ def fit_metric(values: np.ndarray, blocks: Sequence[Block], places: np.ndarray, 
     metric = _principal_axes(values, blocks, recipe, trust)
     if not trust:
         return metric
-    principal, missed = metric.project(values)
-    metric = replace(metric, novelty=np.quantile(missed, 1 - NOVEL_SHARE))
+    principal = metric.project(values)
     sample = principal[:NEIGHBOUR_SAMPLE]
     same_place = _same_place(places[:NEIGHBOUR_SAMPLE])
     whitened = sample
     for count in recipe.neighbours:
         graph = _neighbour_graph(whitened, same_place, count)
         metric = replace(metric, inner_centre=sample.mean(0), whitening=_whitening(sample, graph, recipe, trust))
-        whitened = unit((sample - metric.inner_centre) @ metric.whitening)
-    return _with_anchors(metric, unit((principal - metric.inner_centre) @ metric.whitening), recipe, trust)
+        whitened = metric.whiten(sample)
+    return _with_anchors(metric, metric.whiten(principal), recipe, trust)
 
 
 def _principal_axes(values: np.ndarray, blocks: Sequence[Block], recipe: Recipe, trust: float) -> Metric:
@@ -86,7 +85,7 @@ def _principal_axes(values: np.ndarray, blocks: Sequence[Block], recipe: Recipe,
         nothing,
         nothing,
         np.zeros(3, np.float32),
-        np.ones((), np.float32),
+        np.zeros((), np.float32),
     )
 
 
@@ -147,6 +146,7 @@ def _with_anchors(metric: Metric, points: np.ndarray, recipe: Recipe, trust: flo
     return replace(
         metric,
         anchors=anchors,
+        novelty=np.asarray(np.quantile(crowd, NOVEL_SHARE)),
         anchor_coordinates=coordinates * np.float32(trust),
         crowding=np.array([crowd.mean(), crowd.std() + 1e-3, recipe.rarity_weight * trust], np.float32),
     )

@@ -41,7 +41,7 @@ class Metric:
 
     Attributes:
         crowding: The mean and spread of crowding in the sample, and the weight of a tile's rarity.
-        novelty: The share of a tile outside the principal axes that few tiles of the sample exceed.
+        novelty: The crowding that few tiles of the sample fall below.
     """
 
     centre: np.ndarray
@@ -55,32 +55,33 @@ class Metric:
     crowding: np.ndarray
     novelty: np.ndarray
 
-    def project(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Unit vectors on the principal axes, and the share of each tile that those axes miss."""
+    def project(self, values: np.ndarray) -> np.ndarray:
+        """Unit vectors on the principal axes."""
         standard = values - self.centre
         standard *= self.gain
-        principal = standard @ self.axes
-        missed = 1 - np.vecdot(principal, principal) / (np.vecdot(standard, standard) + 1e-9)
-        return unit(principal * self.axis_gain), missed
+        return unit(standard @ self.axes * self.axis_gain)
 
-    def look(self, principal: np.ndarray) -> np.ndarray:
-        """(n, LOOK_SIZE) unit vectors."""
-        whitened = unit((principal - self.inner_centre) @ self.whitening)
+    def whiten(self, principal: np.ndarray) -> np.ndarray:
+        return unit((principal - self.inner_centre) @ self.whitening)
+
+    def look(self, values: np.ndarray) -> tuple[np.ndarray, int]:
+        """(n, LOOK_SIZE) unit vectors, and how many of the tiles lie far from every anchor."""
+        whitened = self.whiten(self.project(values))
         look = np.zeros((len(whitened), LOOK_SIZE), np.float32)
         look[:, : whitened.shape[1]] = whitened
-        if len(self.anchors):
-            near, weights, crowd = nearest_anchors(whitened, self.anchors)
-            look[:, :-1] += (weights[:, None] @ self.anchor_coordinates[near])[:, 0]
-            look[:, :WHITENED] = unit(look[:, :WHITENED])
-            mean, spread, weight = self.crowding
-            look[:, -1] = weight * np.clip((mean - crowd) / spread, 0, 4)
-        return unit(look)
+        if not len(self.anchors):
+            return look, 0
+        near, weights, crowd = nearest_anchors(whitened, self.anchors)
+        look[:, :-1] += (weights[:, None] @ self.anchor_coordinates[near])[:, 0]
+        look[:, :WHITENED] = unit(look[:, :WHITENED])
+        mean, spread, weight = self.crowding
+        look[:, -1] = weight * np.clip((mean - crowd) / spread, 0, 4)
+        return unit(look), int((crowd < self.novelty).sum())
 
     def vectors(self, values: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, int]:
-        """(n, SIZE) vectors in units of `STEP`, and how many of the tiles are unlike anything that was fitted."""
-        principal, missed = self.project(values)
-        vectors = np.hstack([self.look(principal), heat.heat_block(measures)])
-        return np.rint(vectors / STEP).astype("<i2"), int((missed > self.novelty).sum())
+        """As `look`, with heat beside it: (n, SIZE), in units of `STEP`."""
+        look, novel = self.look(values)
+        return np.rint(np.hstack([look, heat.heat_block(measures)]) / STEP).astype("<i2"), novel
 
     def save(self, path: Path) -> None:
         with path.open("wb") as stream:

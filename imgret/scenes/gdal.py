@@ -36,6 +36,7 @@ _PLAIN_VRT_TAGS = frozenset(
 )
 
 
+_in_force: ContextVar[dict[str, Any]] = ContextVar("in_force")
 _lost_tags: ContextVar[list[str]] = ContextVar("lost_tags")
 
 
@@ -63,8 +64,15 @@ def reading(paths: Iterable[str], *, sidecars: bool) -> Iterator[None]:
     if urls := [path for path in paths if remote.is_remote(path)]:
         options |= _remote_options(urls)
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.Env(**options):
+        if _in_force.get(None) == options:  # entering them anew costs as much as reading a small file
             yield
+            return
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.Env(**options):
+            token = _in_force.set(options)
+            try:
+                yield
+            finally:
+                _in_force.reset(token)
     except (RasterioError, CPLE_BaseError, UnicodeError) as error:
         cause: BaseException = error
         while cause.__cause__:
@@ -108,7 +116,8 @@ def open_raster(path: str) -> DatasetReader:
     """Open a raster inside `reading`, refusing what is absurd or points elsewhere."""
     drivers = DRIVERS
     if is_local(path):
-        for sidecar in (f"{path}.msk", f"{path}.MSK"):
+        sidecars = _in_force.get()["GDAL_DISABLE_READDIR_ON_OPEN"] != "EMPTY_DIR"
+        for sidecar in (f"{path}.msk", f"{path}.MSK") if sidecars else ():
             if os.path.exists(sidecar) and _signature(sidecar) not in _TIFF:
                 raise SceneError(f"its mask {os.path.basename(sidecar)} is not a TIFF file. Remove that file")
         if is_vrt(path):

@@ -84,12 +84,14 @@ class Scene:
 
     def only(self, roles: Sequence[str]) -> "Scene":
         """The same scene with just these bands, in this order."""
-        if missing := [role for role in roles if not self.band(role)]:
+        found = {role: band for role in roles if (band := self.band(role))}
+        if missing := [role for role in roles if role not in found]:
             raise SceneError(
                 f"it lacks the archive's bands {', '.join(missing)} (it has {', '.join(b.role for b in self.bands)}). "
                 "Name its bands with --bands, or use an archive of its own"
             )
-        return replace(self, bands=tuple(replace(band, role=role) for role in roles if (band := self.band(role))))
+        bands = (band if band.role == role else replace(band, role=role) for role, band in found.items())
+        return replace(self, bands=tuple(bands))
 
     def layout(self) -> str:
         """The grid and bands as JSON, without the source's path, so that similar files share one text."""

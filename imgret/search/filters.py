@@ -77,12 +77,17 @@ def scene_values(snapshot: Snapshot, field: str) -> list[str | None]:
     return [snapshot.attributes[field].get(scene.key) for scene in snapshot.scenes]
 
 
-def _condition_mask(snapshot: Snapshot, condition: str) -> np.ndarray:
+def parse_condition(condition: str) -> tuple[str, str, list[str]]:
+    """The field, the sign, and the values to compare it with."""
     match = _CONDITION.fullmatch(condition)
     if not match or re.search(r"\s(and|or)\s+\w+\s*[<>=!~]", match[3], re.IGNORECASE):
         raise InputError(f'{condition!r} is not one condition, such as "hot_pixels > 10". Give a --where for each.')
     field, sign = re.sub(r"[\s-]+", "_", match[1].casefold()), {"==": "=", "<>": "!="}.get(match[2], match[2])
-    choices = [choice.strip().strip("\"'") for choice in match[3].split("|")]
+    return field, sign, [choice.strip().strip("\"'") for choice in match[3].split("|")]
+
+
+def _condition_mask(snapshot: Snapshot, condition: str) -> np.ndarray:
+    field, sign, choices = parse_condition(condition)
     if field in TILE_FIELDS:
         return _tile_mask(snapshot.column(field), field, sign, choices)
     values = scene_values(snapshot, field)

@@ -108,7 +108,6 @@ def from_pixels(
     from imgret.features.colours import brightness
     from imgret.features.statistics import spectrum
     from imgret.ingestion.cutting import cut_tiles, locate
-    from imgret.ingestion.describing import extractor_of
 
     settings = snapshot.settings
     frame = frame_of(
@@ -136,7 +135,7 @@ def from_pixels(
     if cut is None:
         raise SceneError("it holds no valid pixel. Choose another")
     locate(cut.tiles, scene.grid, frame)
-    descriptor = extractor_of(settings).describe(cut.pixels, settings.blocks)
+    descriptor = settings.extractor().describe(cut.pixels, settings.blocks)
     vector = snapshot.metric.vectors(decode(settings.blocks, descriptor), cut.tiles)[0][0] * STEP
     left, top, right, bottom = map(round, frame.scene_box(*origins[0].tolist()))
     stands_for = f"window {left},{top},{right - left},{bottom - top}" + why_chosen(len(rows) * len(cols), cut.tiles[0])

@@ -23,7 +23,7 @@ from imgret.files import fingerprint, replacing
 from imgret.metric.model import HEAT, STEP, Metric
 from imgret.search.delivery import check_receiver
 from imgret.search.examples import Resolved
-from imgret.search.filters import Filter
+from imgret.search.filters import Filter, parse_condition
 from imgret.search.hits import make_hits
 from imgret.search.nearest import CHUNK, Scan
 from imgret.search.probe import Probe
@@ -84,6 +84,8 @@ def add_watch(snapshot: Snapshot, watch: Watch, examples: Sequence[Resolved], *,
         raise InputError(f"There is already a watch {watch.name!r}. Choose another name, or: imgret watch remove")
     watch = replace(watch, notify=[check_receiver(receiver) for receiver in watch.notify])
     watch.filter().mask(snapshot)  # a bad condition should fail now, not at night
+    if late := [text for text in watch.where if parse_condition(text)[0] in snapshot.attributes]:
+        raise InputError(f"A new scene has no attributes yet, so a watch cannot test {late[0]!r}. Give it a --bbox.")
     descriptors = [
         snapshot.descriptors(np.array([item.row])) if item.descriptor is None else item.descriptor for item in examples
     ]
@@ -107,12 +109,12 @@ def list_alerts(catalogue: Catalogue, name: str | None = None) -> list[dict[str,
     return [json.loads(text) | {"undelivered": waiting} for text, waiting in catalogue.rows(query, name)]
 
 
-def raise_alerts(snapshot: Snapshot) -> int:
+def raise_alerts(catalogue: Catalogue) -> int:
     """Raise an alert for each untested scene that matches a watch, and return how many. Needs the writer's lock.
 
     The alerts and the note of how far a watch has got are one transaction, so a crash neither loses nor repeats any.
     """
-    catalogue, raised = snapshot.catalogue, 0
+    snapshot, raised = Snapshot(catalogue, after=catalogue.value("SELECT MIN(last_scene) FROM watches") or 0), 0
     for definition, metric_file, descriptors, tiles, tested in catalogue.rows(
         "SELECT definition, metric, descriptors, measures, last_scene FROM watches WHERE last_scene < ?",
         snapshot.last_scene,

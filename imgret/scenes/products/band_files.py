@@ -38,6 +38,8 @@ def assemble(paths: Mapping[str, str]) -> tuple[Header, list[Band], Band | None]
         raise SceneError("it has metadata but no band images. Download the whole product")
     finest = max(spectral, key=lambda header: header.grid.width)
     for role, header in headers.items():
+        if len(header.bands) > 2 and not header.bands[0].palette:
+            raise SceneError(f"{base_name(paths[role])} is named as one band, but holds several. Rename it")
         if not _same_extent(finest.grid, header.grid):
             raise SceneError(
                 f"{base_name(paths[role])} does not cover the same ground as the other bands. Crop them alike"
