@@ -101,19 +101,18 @@ def ingesting() -> Iterator[Row]:
         walls.append(cost.wall)
     two = run(*IMGRET, "ingest", DATA / "eurosat", "--chips", "--archive", fresh("timed"), "--workers", 2).wall
     yield "Two workers against one: EuroSAT", "", "", f"{walls[0] / two:.2f} times", "1.8 times"
-    one, two = (
-        run(
-            *IMGRET,
-            "ingest",
-            DATA / "volcanoes/scenes",
-            "--archive",
-            fresh("timed"),
-            "--workers",
-            count,
-            env=ONE_THREAD if count == 1 else {},
-        ).wall
-        for count in (1, 2)
-    )
+    scenes = (*IMGRET, "ingest", DATA / "volcanoes/scenes", "--archive")
+    for features, target in (("classic", "150 times"), ("resnet18", "60 times")):
+        cost = run(*scenes, fresh("timed"), "--features", features, "--workers", 1, env=ONE_THREAD)
+        rate = imgret.Archive.open(WORK / "timed").info()["tiles"] / cost.cpu
+        yield (
+            f"Ingest of the volcanoes, `{features}`",
+            f"{slow:.1f}",
+            f"{fast:.0f}",
+            f"{rate:.0f}: {rate / slow:.0f} times",
+            target,
+        )
+    one, two = cost.wall, run(*scenes, fresh("timed"), "--workers", 2).wall
     yield "Two workers against one: the volcanoes", "", "", f"{one / two:.2f} times", "1.8 times"
     sizes = [
         sum(path.stat().st_size for path in (WORK / name).rglob("*"))

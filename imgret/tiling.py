@@ -119,7 +119,9 @@ def frame_of(grid: Grid, tile: int, resolution: float | None, *, chip: bool = Fa
 
 def crossed(rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     """Every (row, col), row by row."""
-    return np.stack([rows.repeat(len(cols)), cols[None].repeat(len(rows), 0).ravel()], 1)
+    pairs = np.empty((len(rows), len(cols), 2), int)
+    pairs[..., 0], pairs[..., 1] = rows[:, None], cols
+    return pairs.reshape(-1, 2)
 
 
 def outline(grid: Grid) -> Any:

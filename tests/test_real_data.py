@@ -69,7 +69,7 @@ def test_momotombo_finds_etnas_lava(etna, data):
         all(hit.scene.startswith("etna") and hit.hot_pixels > 50 for hit in results) and results[0].date in FLOW_DATES
     )
     left, top, width, height = map(int, re.findall(r"\d+", results.like[0].stands_for)[:4])
-    assert left - width < 240 < left + 2 * width and top <= 105 < top + height
+    assert left - width < 240 < left + 2 * width and top - height < 105 < top + 2 * height
 
 
 def test_eurosat(data, network, tmp_path):

@@ -19,10 +19,12 @@ MEASURES = np.dtype(
 SIZE = 6
 
 HOT = 0.04
-CERTAIN = 0.08
+# Presence is certain once the peak's lead over `HOT`, times the count of pixels (up to eight), reaches this.
+CERTAIN = 0.16
+FAINT = 0.015
 PRESENCE_WEIGHT = 14.0
 # Surfaces brighter than this in swir16 can glint, and must exceed it in swir22 by more.
-GLINT_START, GLINT_SLOPE = 0.2, 0.8
+GLINT_START, GLINT_SLOPE = 0.15, 1.0
 CORE_REFLECTANCE = 0.39
 USUAL_AREA = 20_000.0
 
@@ -89,17 +91,20 @@ def heat_block(measures: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(measures["hot_pixels"])
     hot = measures[rows]
     peak = hot["peak"].astype(np.float32)
-    presence = np.clip((peak - HOT) / (CERTAIN - HOT), 0, 1)
+    lead = np.maximum(peak - HOT, 0)
+    evidence = np.minimum(lead * np.minimum(hot["hot_pixels"], 8) / CERTAIN, 1)
+    # It rises fast, so that a weak vent is still nearer to lava than to cold ground; but from zero.
+    presence = evidence**0.2 * np.minimum(lead / FAINT, 1)
     # A few pixels have no shape to speak of.
     shaped = np.clip(np.log10(hot["hot_area"] / 4000), 0, 1)
     block[rows] = presence[:, None] * np.stack(
         [
             np.full(len(hot), PRESENCE_WEIGHT),
-            1.8 * np.clip(np.log10(hot["hot_area"] / USUAL_AREA), -1.5, 2),
-            2.5 * np.log2(np.clip(peak, 0.08, 0.3) / 0.3),
-            0.9 * np.sqrt(hot["core"].astype(np.float32)),
-            1.2 * shaped * hot["elongation"],
-            1.2 * shaped * hot["spread"],
+            1.4 * np.clip(np.log10(hot["hot_area"] / USUAL_AREA), -1.2, 2),
+            0.5 * np.log2(np.clip(peak, 0.08, 0.3) / 0.3),
+            0.5 * np.sqrt(hot["core"].astype(np.float32)),
+            0.7 * shaped * hot["elongation"],
+            0.7 * shaped * hot["spread"],
         ],
         1,
     )

@@ -1,5 +1,6 @@
 """Worker processes, and an ordered map over batches that isolates whatever kills one."""
 
+import gc
 import os
 import queue
 import signal
@@ -103,6 +104,7 @@ class Processes:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    gc.set_threshold(100_000)  # a batch makes many small objects and no cycles
     exit_with(parent)
 
 

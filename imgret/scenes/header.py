@@ -86,9 +86,9 @@ def _fill(declared: float | None, dtype: str) -> float | None:
 
 def _refuse_blank_tail(path: str) -> None:
     """A preallocated download ends in zeros, which libjpeg decodes to wrong pixels without a word."""
-    with open(path, "rb") as stream:
-        stream.seek(max(0, os.path.getsize(path) - 256))
-        if any(stream.read()):
+    with open(path, "rb", buffering=0) as stream:
+        stream.seek(-1, os.SEEK_END)
+        if any(stream.read(1)):
             return
         stream.seek(0)
         if not stream.read().rstrip(b"\0").endswith((b"\xff\xd9", b"IEND\xaeB`\x82")):

@@ -53,7 +53,8 @@ def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Itera
     from imgret.scenes import gdal
 
     files: dict[str, list[Band]] = {}
-    for band in (*scene.bands, *filter(None, [scene.cloud])):
+    # In the file's own order, GDAL decodes all the bands of a JPEG in one go.
+    for band in sorted([*scene.bands, *filter(None, [scene.cloud])], key=lambda band: band.index):
         files.setdefault(band.path, []).append(band)
     sidecars = not preview and any(band.masked and not gdal.is_vrt(band.path) for band in scene.bands)
     infrared_roles = _infrared_roles(scene)
@@ -157,12 +158,13 @@ def _palette(dataset: Any, band: Band) -> np.ndarray:
 
 def _calibrated(numbers: np.ndarray, band: Band, ranges: Ranges) -> np.ndarray:
     """Reflectance. Pictures and other values get the reflectance that would look like them."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = np.multiply(np.abs(numbers) if numbers.dtype.kind == "c" else numbers, band.scale, dtype=np.float32)
+    if numbers.dtype.kind in "fc":
+        size = np.abs(numbers)
+        numbers = np.where(size < 1e25, size if numbers.dtype.kind == "c" else numbers, np.nan)
+    values = numbers.astype(np.float32)
+    values *= np.float32(band.scale)
     if band.offset:
         values += np.float32(band.offset)
-    if numbers.dtype.kind in "fc":
-        values[~(np.abs(values) < 1e30)] = np.nan
     if band.unit == "reflectance":
         return values.clip(-1, 10, out=values)
     if band.unit == "raw":

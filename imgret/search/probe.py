@@ -12,8 +12,8 @@ from imgret.metric.model import HEAT, LOOK, SIZE, unit
 
 METRICS = ("euclidean", "manhattan", "cosine")
 BLOCKS = {"heat": HEAT, "look": LOOK}
-# The two reaches of an example, as Euclidean distances: what looks like it, and what is about as hot.
-NEAR, FAR = 0.8, 10.0
+# How far a judgement carries, as a Euclidean distance in each block.
+HEAT_REACH, LOOK_REACH = 8.0, 0.7
 DOUBT = 0.1
 
 
@@ -77,14 +77,16 @@ class Yardstick:
             np.maximum(squares, 0, out=squares)
         return squares / 2 if self.metric == "cosine" else np.sqrt(squares, out=squares)
 
-    def likeness(self, distances: np.ndarray) -> np.ndarray:
-        # A Manhattan distance is about eight times the Euclidean one in this many dimensions.
-        squares = (
-            2 * distances
-            if self.metric == "cosine"
-            else np.square(distances / 8 if self.metric == "manhattan" else distances)
-        )
-        return np.exp(np.maximum(squares * np.float32(-1 / NEAR**2), -60)) + np.exp(squares * np.float32(-1 / FAR**2))
+    def likeness(self, examples: np.ndarray, vectors: np.ndarray, *, precise: bool = False) -> np.ndarray:
+        """(examples, vectors): 1 for being as hot, and twice that for looking alike too."""
+        nearness = []
+        for block, reach in ((HEAT, HEAT_REACH), (LOOK, LOOK_REACH)):
+            gaps = self.between(examples[:, block], vectors[:, block], precise=precise)
+            if self.metric == "manhattan":
+                gaps /= math.sqrt(examples[:, block].shape[1] * 2 / math.pi)  # what it is to the Euclidean, on average
+            gaps *= (2 if self.metric == "cosine" else gaps) * np.float32(-1 / reach**2)
+            nearness.append(np.exp(np.maximum(gaps, -60, out=gaps), out=gaps))
+        return nearness[0] * (1 + nearness[1])
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class Probe:
 
     @cached_property
     def _votes(self) -> np.ndarray:
-        likeness = self.yardstick.likeness(self.yardstick.between(self._examples, self._examples, precise=True))
+        likeness = self.yardstick.likeness(self._examples, self._examples, precise=True)
         targets = np.repeat([1, -1, -2], [len(self.like), len(self.unlike), 1])[: len(self._examples)]
         return np.linalg.lstsq(likeness + DOUBT * np.eye(len(targets)), targets, rcond=None)[0].astype(np.float32)
 
@@ -120,8 +122,10 @@ class Probe:
         With more, a kernel regression predicts +1 at examples and -1 at counter-examples, and the distance is
         exp(-2 * prediction): about 0.15 at an example, 1 far from all of them, and 6 at a counter-example.
         """
-        table = self.yardstick.between(self._examples, self.yardstick.prepared(vectors), precise=precise)
-        return table[0] if self.single else np.exp(-2 * (self._votes @ self.yardstick.likeness(table)))
+        vectors = self.yardstick.prepared(vectors)
+        if self.single:
+            return self.yardstick.between(self._examples, vectors, precise=precise)[0]
+        return np.exp(-2 * (self._votes @ self.yardstick.likeness(self._examples, vectors, precise=precise)))
 
     def shares(self, vectors: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each distance split into heat and look. They add up as the metric adds: in squares, if it is Euclidean."""
