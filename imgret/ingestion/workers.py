@@ -73,6 +73,7 @@ class Processes:
     def __init__(self, count: int) -> None:
         self._started: list[Any] = []
         self._closed = False
+        self._earlier_threads = set(threading.enumerate())
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         for _ in range(count):
             self._idle.put(None)
@@ -100,6 +101,10 @@ class Processes:
         self._closed = True
         for executor in self._started:
             executor.shutdown(kill_workers=True)
+        # A queue's thread frees its semaphores as it ends. If exit overtakes it, loky warns of a leak.
+        for thread in set(threading.enumerate()) - self._earlier_threads:
+            if thread.name == "QueueFeederThread":
+                thread.join(2)
 
 
 def _start_worker(parent: int) -> None:
