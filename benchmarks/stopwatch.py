@@ -105,9 +105,9 @@ def remote() -> None:
             time.sleep(0.02)
             requests[self.path] += 1
             content = (scenes / Path(self.path).name).read_bytes()
-            first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+            first, last = map(int, re.findall(r"\d+", self.headers.get("Range", f"0-{len(content) - 1}")))
             body = content[first : last + 1]
-            self.send_response(206)
+            self.send_response(206 if "Range" in self.headers else 200)
             self.send_header("Content-Range", f"bytes {first}-{first + len(body) - 1}/{len(content)}")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()

@@ -261,6 +261,22 @@ def test_names_stay_text_and_a_lost_source_is_a_placeholder(tmp_path):
         imgret.export(results, f"{tmp_path}/chips/")
 
 
+def test_a_query_by_tile_does_not_load_gdal(sample):
+    arguments = [
+        "-X",
+        "importtime",
+        "-m",
+        "imgret",
+        "query",
+        "--archive",
+        sample.folder,
+        "--like",
+        sample.list()[0].tile,
+    ]
+    imported = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stderr
+    assert "annoy" in imported and "rasterio" not in imported
+
+
 def test_query_and_help_never_load_prefect(sample):
     for arguments in (["--help"], ["query", "--archive", sample.folder, "--like", EXAMPLE]):
         done = subprocess.run(

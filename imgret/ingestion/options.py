@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from imgret.dates import parse_period
 from imgret.errors import InputError
-from imgret.scenes.catalogues import Selection
 from imgret.scenes.sensors import SKIPPED, roles_of
 
 if TYPE_CHECKING:
     from imgret.areas import AreaLike
+    from imgret.scenes.catalogues import Selection
 
 MIN_TILE, MAX_TILE = 16, 1024
 MAX_WORKERS = 256
@@ -62,7 +62,9 @@ class IngestOptions:
     def roles(self) -> tuple[str, ...]:
         return tuple(role for role in roles_of(as_list(self.bands)) if role not in SKIPPED)
 
-    def selection(self) -> Selection:
+    def selection(self) -> "Selection":
+        from imgret.scenes.catalogues import Selection  # it loads GDAL, which a query by tile does without
+
         area = None
         if self.bbox is not None:
             from imgret.areas import parse_area
