@@ -20,6 +20,7 @@ STEPS = {
     "flattening the principal axes": Recipe(flattening=0),
     "neighbour whitening": Recipe(neighbours=()),
     "its second round": Recipe(neighbours=(6,)),
+    "drawing toward anchors": Recipe(smoothing=0),
     "diffusion coordinates": Recipe(diffusion_weight=0),
     "the rarity value": Recipe(rarity_weight=0),
 }

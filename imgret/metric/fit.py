@@ -28,6 +28,7 @@ class Recipe:
     noise_floor: float = 0.033
     signal_floor: float = 0.4
     tiles_per_anchor: float = 3.7
+    smoothing: float = 0.7
     diffusion_steps: int = 13
     diffusion_weight: float = 1.5
     rarity_weight: float = 0.5
@@ -139,7 +140,8 @@ def _with_anchors(metric: Metric, points: np.ndarray, recipe: Recipe, trust: flo
     # Taking the trivial mode out by hand leaves the answer the same when the graph falls into islands.
     trivial = unit(1 / scale[None])[0]
     strength, modes = linalg.eigh(walk - np.outer(trivial, trivial), subset_by_index=[len(walk) - kept, len(walk) - 1])
-    coordinates = np.zeros((len(anchors), DIFFUSED), np.float32)
+    coordinates = np.zeros((len(anchors), WHITENED + DIFFUSED), np.float32)
+    coordinates[:, : anchors.shape[1]] = recipe.smoothing * anchors
     coordinates[:, -kept:] = recipe.diffusion_weight * unit(modes * np.maximum(strength, 0) ** recipe.diffusion_steps)
     return replace(
         metric,

@@ -72,7 +72,8 @@ class Metric:
         if not len(self.anchors):
             return look, 0
         near, weights, crowd = nearest_anchors(whitened, self.anchors)
-        look[:, WHITENED:-1] = (weights[:, None] @ self.anchor_coordinates[near])[:, 0]
+        look[:, :-1] += (weights[:, None] @ self.anchor_coordinates[near])[:, 0]
+        look[:, :WHITENED] = unit(look[:, :WHITENED])
         mean, spread, weight = self.crowding
         look[:, -1] = weight * np.clip((mean - crowd) / spread, 0, 4)
         return unit(look), int((crowd < self.novelty).sum())

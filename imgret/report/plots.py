@@ -8,7 +8,6 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator
 
 from imgret.evaluation.result import CHANCE, HOT_PIXELS
 from imgret.files import PathLike, check_outputs, output_file
@@ -92,7 +91,6 @@ def plot_history(series: Sequence[Observation], path: PathLike) -> None:
                     axes.vlines(days, 0, values, colour, linewidth=0.6, alpha=0.4)
             if field == "hot_area":
                 axes.set_yscale("symlog", linthresh=1000, linscale=0.6)
-                axes.yaxis.set_major_locator(FixedLocator([0, *(10**power for power in range(3, 11))]))
                 axes.yaxis.set_major_formatter("{x:,.0f}")
                 axes.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
             axes.set_ylim(bottom=0)

@@ -8,7 +8,7 @@ const text = (content) => Object.assign(document.createElement("span"), { textCo
 export class HitMap {
   constructor(element, { onChoose, onMove }) {
     this.onChoose = onChoose;
-    this.map = L.map(element, { attributionControl: false, maxZoom: 18, zoomSnap: 0.25, keyboard: false, zoomAnimation: false });
+    this.map = L.map(element, { attributionControl: false, maxZoom: 18, keyboard: false, zoomAnimation: false });
     this.grid = L.layerGroup().addTo(this.map);
     this.layers = L.featureGroup().addTo(this.map);
     this.dots = new Map();
@@ -29,7 +29,7 @@ export class HitMap {
       const dot = L.circleMarker([lat, lon], { radius: 5, color: "#14171c", weight: 1, fillColor: colour, fillOpacity: 0.9 });
       this.dots.set(tile, dot.bindTooltip(text(`${rank}. ${scene}`)).on("click", () => this.onChoose(tile)).addTo(this.layers));
     }
-    if (fit && this.dots.size) this.map.fitBounds(this.layers.getBounds(), { padding: [40, 24], animate: false, maxZoom: 14 });
+    if (fit && this.dots.size) this.map.fitBounds(this.layers.getBounds().pad(0.15), { animate: false, maxZoom: 14 });
   }
 
   choose(tile) {
