@@ -28,6 +28,7 @@ class Recipe:
     noise_floor: float = 0.033
     signal_floor: float = 0.4
     tiles_per_anchor: float = 3.7
+    # This raises no score, but halves the effort that Annoy needs.
     smoothing: float = 0.7
     diffusion_steps: int = 13
     diffusion_weight: float = 1.5
