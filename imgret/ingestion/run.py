@@ -63,6 +63,8 @@ def run_ingest(
     products = _products(sources, folder, selection)
     with write_lock(folder, options.wait), ExitStack() as stack:
         catalogue = _existing(folder, options, stack)
+        if catalogue:  # now too, or runs that a full disk cuts short would only fill it further
+            collect_garbage(catalogue)
         given = _calibration(catalogue, options)
         request = Request.of(given, selection)
         due, resting = sift(products, catalogue, request)
