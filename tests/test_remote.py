@@ -112,7 +112,7 @@ def test_an_api_search_pages_and_reads_only_what_is_asked(web, tmp_path):
     assert [(hit.date, hit.hot_pixels) for hit in archive.list()] == [(f"2023-08-{day:02}", 9) for day in (1, 11, 16)]
     assert archive.info()["tiles"] == 6 and len(web.searches) == 3
     assert web.searches[0]["query"] == {"eo:cloud_cover": {"lte": 50}} and web.searches[0]["datetime"].endswith(
-        "08-31T23:59:59Z"
+        "08-31T23:59:59.999999Z"
     )
     assert not any("rededge" in name for name in web.sent) and max(web.sent.values()) < values[0].nbytes / 2 / 4
     web.sent.clear()

@@ -37,7 +37,9 @@ class Selection:
 
 def stac_products(location: str, selection: Selection) -> list[Product]:
     import pystac
+    from pystac_client.errors import ClientTypeError
     from pystac_client.exceptions import APIError
+    from pystac_client.warnings import DoesNotConformTo
 
     try:
         products, alone = [], is_only_item(location)
@@ -48,7 +50,11 @@ def stac_products(location: str, selection: Selection) -> list[Product]:
                 raise SceneError(f"more than {MAX_ITEMS:,} items match. Narrow --bbox, --after and --before")
     except (APIError, OSError) as error:
         raise SceneError(f"the STAC catalogue did not answer ({error}). Check the URL and the network") from error
+    except (ClientTypeError, DoesNotConformTo) as error:
+        raise SceneError("it offers no STAC item search. Give the URL of the API's root") from error
     except (*MALFORMED, pystac.STACError, pystac.STACTypeError) as error:
+        if isinstance(error.__cause__, SceneError):  # pystac wraps whatever a linked file raises
+            raise error.__cause__ from None
         raise SceneError(
             f"it is neither a raster nor a whole STAC item or catalogue ({error!r}). Check the source"
         ) from error
@@ -92,12 +98,13 @@ def _search(url: str, selection: Selection) -> Iterator[tuple[Json, str]]:
     transport = StacApiIO(timeout=remote.TIMEOUT, max_retries=remote.retry_policy())
     client = Client.open(url, stac_io=transport, timeout=remote.TIMEOUT)
     cloud = selection.max_cloud is not None and client.conforms_to("QUERY")
+    posts = any(link.extra_fields.get("method") == "POST" for link in client.get_links("search"))
+    last = f"{selection.before}T23:59:59.999999Z" if selection.before else ".."
     search = client.search(
+        method="POST" if posts else "GET",
         collections=list(selection.collections),
         intersects=selection.area.__geo_interface__ if selection.area else None,
-        datetime=f"{selection.after or '..'}/{selection.before or '..'}"
-        if selection.after or selection.before
-        else None,
+        datetime=f"{selection.after or '..'}/{last}" if selection.after or selection.before else None,
         query={"eo:cloud_cover": {"lte": selection.max_cloud}} if cloud else None,
         limit=PAGE,
     )
