@@ -53,9 +53,9 @@ class StoredFile:
         except OSError as error:
             return f"cannot be read ({error.strerror})"
 
-    def checked_path(self, folder: Path, *, thorough: bool = False) -> Path:
+    def checked_path(self, folder: Path) -> Path:
         """Annoy crashes on a damaged file, or ranks wrongly in silence, so nothing is loaded unchecked."""
-        if problem := self.problem(folder, thorough=thorough):
+        if problem := self.problem(folder, thorough=False):
             raise DamagedArchiveError(f"{folder / DATA / self.name} {problem}. Run: imgret check --archive {folder}")
         return folder / DATA / self.name
 

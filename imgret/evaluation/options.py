@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from imgret.errors import InputError
 from imgret.evaluation.items import LEVELS
 from imgret.files import PathLike
+from imgret.limits import check_limits
 from imgret.search.probe import Yardstick
 
 UNJUDGED = ("irrelevant", "skip")
@@ -43,9 +44,7 @@ class EvaluateOptions:
             "k": (1, 1e9), "feedback": (1, 200), "rounds": (1, 20), "dev": (0.01, 0.99),
             "within": (-math.inf, math.inf), "hold_out_days": (0, math.inf), "hold_out_km": (0, math.inf),
         }  # fmt: skip
-        for name, (low, high) in limits.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"--{name.replace('_', '-')} is {value}. It must lie between {low:g} and {high:g}.")
+        check_limits(self, limits)
 
     @property
     def cutoffs(self) -> tuple[int, ...]:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from imgret.archive.writer import DEFAULT_WAIT
 from imgret.dates import parse_period
 from imgret.errors import InputError
+from imgret.limits import check_limits
 from imgret.scenes.sensors import SKIPPED, roles_of
 
 if TYPE_CHECKING:
@@ -43,16 +45,14 @@ class IngestOptions:
     collection: str | Sequence[str] | None = None
     max_cloud: float | None = None
     workers: int | None = None
-    wait: float = 10.0
+    wait: float = DEFAULT_WAIT
 
     def __post_init__(self) -> None:
         limits = {
             "tile_size": (MIN_TILE, MAX_TILE), "overlap": (0, 0.9), "resolution": (1e-3, 1e6), "scale": (1e-12, 1e12),
             "offset": (-1e12, 1e12), "max_cloud": (0, 100), "workers": (0, MAX_WORKERS), "wait": (0, math.inf),
         }  # fmt: skip
-        for name, (low, high) in limits.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"--{name.replace('_', '-')} is {value}. It must lie between {low:g} and {high:g}.")
+        check_limits(self, limits)
         if len(set(self.roles)) < len(self.roles):
             raise InputError(f"--bands names a band twice: {', '.join(self.roles)}. Write - for a band to leave out.")
         if self.chips and (self.resolution or self.overlap):

@@ -196,11 +196,7 @@ def _existing(folder: Path, options: IngestOptions, stack: ExitStack) -> Catalog
 
 def _calibration(catalogue: Catalogue | None, options: IngestOptions) -> Calibration:
     remembered = catalogue.settings.calibration if catalogue else Calibration(overrides=False, wanted=options.roles)
-    if not options.bands and options.scale is None and options.offset is None:
-        return remembered
-    return Calibration(
-        as_list(options.bands) or remembered.bands, options.scale, options.offset, wanted=remembered.wanted
-    )
+    return remembered.overridden(as_list(options.bands), options.scale, options.offset)
 
 
 def _open(

@@ -40,6 +40,12 @@ class Calibration:
     overrides: bool = True
     wanted: tuple[str, ...] = ()
 
+    def overridden(self, bands: Sequence[str], scale: float | None, offset: float | None) -> "Calibration":
+        """What applies when the user gives these now; this very one if they give none."""
+        if not bands and scale is None and offset is None:
+            return self
+        return Calibration(tuple(bands) or self.bands, scale, offset, wanted=self.wanted)
+
 
 @dataclass(frozen=True)
 class Band:

@@ -10,7 +10,7 @@ from imgret.errors import SceneError
 from imgret.features.descriptors import decode
 from imgret.metric.model import STEP
 from imgret.scenes.grid import Grid
-from imgret.scenes.model import Band, Calibration, Scene
+from imgret.scenes.model import Band, Scene
 from imgret.scenes.pixels import Reader
 from imgret.scenes.resampling import Box
 from imgret.search.examples import Example, Resolved, most_distinctive, why_chosen
@@ -19,20 +19,14 @@ from imgret.tiling import crossed, frame_of, in_pixels
 MAX_EXAMPLE_TILES = 100_000
 
 
-def _calibration(example: Example, snapshot: Snapshot) -> Calibration:
-    known = snapshot.settings.calibration
-    if not example.bands and example.scale is None and example.offset is None:
-        return known
-    return Calibration(tuple(example.bands) or known.bands, example.scale, example.offset, wanted=known.wanted)
-
-
 def open_example(source: str, example: Example, snapshot: Snapshot) -> Scene:
     from imgret.scenes.discovery import find_products, open_scene
 
     products = find_products([source])
     if len(products) != 1:
         raise SceneError(f"it holds {len(products)} scenes. Name just one")
-    return snapshot.settings.admitted(open_scene(products[0], _calibration(example, snapshot)))
+    given = snapshot.settings.calibration.overridden(example.bands, example.scale, example.offset)
+    return snapshot.settings.admitted(open_scene(products[0], given))
 
 
 def as_bands(example: Example, snapshot: Snapshot) -> np.ndarray:
