@@ -10,9 +10,9 @@ import quality
 from common import DATA, WORK, fresh, median_seconds, run_parts, show
 
 import imgret
-from imgret.archive import annoy_index
 from imgret.archive.upkeep import places
 from imgret.features.descriptors import decode
+from imgret.index import annoy_index
 from imgret.metric.fit import SAMPLE, Recipe, fit_metric
 from imgret.metric.model import LOOK
 

@@ -11,16 +11,16 @@ from quality import chip_files
 
 import imgret
 from imgret.archive.catalogue import Catalogue
-from imgret.archive.settings import TILE
 from imgret.features.descriptors import decode, encode
-from imgret.files import fingerprint
+from imgret.geo.grid import Grid
+from imgret.geo.tiling import crossed, frame_of
 from imgret.ingestion.committing import Pending, commit
-from imgret.ingestion.cutting import locate
 from imgret.ingestion.describing import Described, Opened
 from imgret.ingestion.planning import Planned, Request
-from imgret.scenes.grid import Grid
+from imgret.io.files import fingerprint
 from imgret.scenes.model import Band, Scene
-from imgret.tiling import crossed, frame_of
+from imgret.tiles.cutting import locate
+from imgret.tiles.record import TILE
 
 SIDE = 5490  # a Sentinel-2 scene at 20 m: 7,396 tiles
 SCENES = 136

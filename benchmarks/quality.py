@@ -9,10 +9,10 @@ from common import DATA, WORK, average_precision
 
 import imgret
 from imgret.features.descriptors import Block, decode
-from imgret.features.heat import MEASURES
+from imgret.heat.pixels import MEASURES
 from imgret.metric.fit import Recipe, fit_metric
 from imgret.metric.model import STEP
-from imgret.search.probe import Probe
+from imgret.search.rankers import ranker_for
 
 # Given which chips are in the archive, a vector for every chip.
 Vectors = Callable[[np.ndarray], np.ndarray]
@@ -93,7 +93,7 @@ def rare_class(
 def _after_feedback(
     query: np.ndarray, judged: np.ndarray, archive: np.ndarray, wanted: np.ndarray
 ) -> tuple[float, float]:
-    probe = Probe(np.vstack([query, archive[judged[wanted[judged]]]]), archive[judged[~wanted[judged]]])
+    probe = ranker_for(np.vstack([query, archive[judged[wanted[judged]]]]), archive[judged[~wanted[judged]]])
     order = np.argsort(probe.distances(archive))
     rest = wanted[order[~np.isin(order, judged)]]
     return average_precision(wanted[order]), average_precision(rest) if rest.any() else np.nan

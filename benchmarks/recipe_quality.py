@@ -7,8 +7,8 @@ import rasterio
 import recipe
 from common import DATA, average_precision
 
-from imgret.features.heat import HOT, excess
-from imgret.tiling import origins
+from imgret.geo.tiling import origins
+from imgret.heat.pixels import HOT, excess
 
 
 def chip_vectors(name: str, network: str) -> np.ndarray:

@@ -19,7 +19,7 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.stored_files import DATA, StoredFile, new_stem, write_array
 from imgret.archive.writer import Change
-from imgret.files import fingerprint
+from imgret.io.files import fingerprint
 
 COPIES = 10
 

@@ -21,15 +21,15 @@ from pydantic import (
 )
 
 from imgret.errors import InputError
-from imgret.evaluation.annotations import FOLDERS
-from imgret.evaluation.options import EvaluateOptions
-from imgret.files import check_outputs
-from imgret.ingestion.options import IngestOptions
+from imgret.io.files import check_outputs
+from imgret.io.tables import read_text
+from imgret.labels.annotations import FOLDERS
+from imgret.monitoring.delivery import BLOCK, check_receiver
+from imgret.options.evaluate import EvaluateOptions
+from imgret.options.ingest import IngestOptions
 from imgret.report.exports import check_targets
-from imgret.search.delivery import BLOCK, check_receiver
-from imgret.search.probe import Yardstick
+from imgret.search.distance import Distance
 from imgret.search.query import Search
-from imgret.tables import read_text
 
 MAX_BYTES = 1 << 20
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -148,7 +148,7 @@ class Query(Section):
     output: Annotated[list[File], Many] = []
 
     def check(self) -> None:
-        Search(self.k, self.within, self.group, Yardstick(self.metric, self.weight))
+        Search(self.k, self.within, self.group, Distance(self.metric, self.weight))
         check_targets(self.output, [*self.like, *self.unlike, self.bbox])
 
 
@@ -178,7 +178,7 @@ class Evaluate(Section):
     def check(self) -> None:
         EvaluateOptions(**self.given("annotations", "report", "note", "output", "fail_under"))
         check_outputs(self.output, (".json", ".csv"), [self.annotations, self.queries])
-        Yardstick(self.metric, self.weight)
+        Distance(self.metric, self.weight)
 
 
 class Watch(Section):

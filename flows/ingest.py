@@ -8,12 +8,12 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from imgret.api.ingesting import ingest_with
 from imgret.errors import InputError, ServerError, WorkerDiedError
 from imgret.flows.config import Ingest
 from imgret.flows.notify import send_to_block
 from imgret.ingestion.run import IngestResult
 from imgret.ingestion.workers import Processes, Step, Workers, core_count
-from imgret.intake import ingest_with
 
 DASK_TIMEOUT = 30
 

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from imgret.archive.catalogue import NAME
 from imgret.errors import InputError, ModelError
 from imgret.features.extractor import CLASSIC, DEFAULT, load_extractor
-from imgret.files import fingerprint
 from imgret.flows import server
 from imgret.flows.config import Config, load_config, parse_config
 from imgret.flows.outcome import Outcome
+from imgret.io.files import fingerprint
 
 Say = Callable[[str], None]
 SIMULATED = (

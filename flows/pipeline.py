@@ -5,6 +5,7 @@ from pathlib import Path
 from prefect import flow
 
 import imgret
+from imgret.api.ingesting import check_watches
 from imgret.archive.catalogue import NAME
 from imgret.flows.config import Config
 from imgret.flows.evaluate import evaluate_flow
@@ -12,7 +13,6 @@ from imgret.flows.ingest import ingest_flow
 from imgret.flows.notify import send_to_block
 from imgret.flows.outcome import Outcome
 from imgret.flows.query import query_flow
-from imgret.intake import check_watches
 
 
 @flow(name="imgret-pipeline", persist_result=False)

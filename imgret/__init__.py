@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from imgret.api.archive import Archive
+    from imgret.api.evaluating import evaluate
+    from imgret.api.ingesting import dry_run, ingest
     from imgret.errors import ImgretError
-    from imgret.intake import dry_run, ingest
-    from imgret.report.evaluating import evaluate
     from imgret.report.evaluation import write_report
     from imgret.report.exports import export
-    from imgret.search.archive import Archive
     from imgret.search.examples import Example
     from imgret.search.hits import Hit, Results
 
@@ -28,15 +28,15 @@ __all__ = [
 
 # Loaded on first use, so that a query does not pay for the imports of an ingest.
 _HOMES = {
-    "Archive": "search.archive",
+    "Archive": "api.archive",
     "Example": "search.examples",
     "Hit": "search.hits",
     "ImgretError": "errors",
     "Results": "search.hits",
-    "dry_run": "intake",
-    "evaluate": "report.evaluating",
+    "dry_run": "api.ingesting",
+    "evaluate": "api.evaluating",
     "export": "report.exports",
-    "ingest": "intake",
+    "ingest": "api.ingesting",
     "write_report": "report.evaluation",
 }
 

@@ -14,6 +14,7 @@ from scipy import ndimage
 
 import imgret
 from imgret.cli.main import main
+from imgret.geo.box import Box
 from imgret.scenes.discovery import find_products, open_scene
 from imgret.scenes.model import Calibration
 from imgret.scenes.pixels import open_pixels
@@ -140,7 +141,7 @@ def reflectance(source, **calibration):
     """Each band by role, on the grid of the coarsest."""
     found = opened(source, **calibration)
     with open_pixels(found, {band.role: (0, 1) for band in found.bands}) as read:
-        values = read((0, 0, found.grid.width, found.grid.height), min(band.shape for band in found.bands)).values
+        values = read(Box(0, 0, found.grid.width, found.grid.height), min(band.shape for band in found.bands)).values
     return {band.role: plane for band, plane in zip(found.bands, values, strict=True)}
 
 

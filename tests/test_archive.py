@@ -9,12 +9,25 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from builders import IMGRET, ROOT, SAMPLE, archive_of, cli, cli_json, command, ground, ingest, scene, write
+from builders import (
+    IMGRET,
+    ROOT,
+    SAMPLE,
+    archive_of,
+    cli,
+    cli_json,
+    command,
+    ground,
+    ingest,
+    scene,
+    write,
+)
 
 import imgret
-from imgret.archive import annoy_index, upkeep, writer
+from imgret.archive import upkeep, writer
 from imgret.archive.segment import Segment
 from imgret.errors import ArchiveError, ArchiveLockedError, DamagedArchiveError
+from imgret.index import annoy_index
 
 EXAMPLE = SAMPLE / "simulated_flow.tif"
 

@@ -6,10 +6,21 @@ from http.server import BaseHTTPRequestHandler
 import numpy as np
 import pytest
 import rasterio
-from builders import at, cli, cli_json, command, ground, ingest, reflectance, scene, stac_item, write
+from builders import (
+    at,
+    cli,
+    cli_json,
+    command,
+    ground,
+    ingest,
+    reflectance,
+    scene,
+    stac_item,
+    write,
+)
 
 from imgret.errors import InputError
-from imgret.vector_files import read_features
+from imgret.io.vector_files import read_features
 
 PICTURE = np.random.default_rng(0).integers(1, 255, (3, 256, 256), np.uint8)
 DRIVERS = {"tif": "GTiff", "png": "PNG", "jpg": "JPEG", "jp2": "JP2OpenJPEG"}

@@ -3,7 +3,20 @@ import re
 import geopandas
 import numpy as np
 import pytest
-from builders import SAMPLE, archive_of, at, cli, cli_json, geojson, ground, pixel_box, scene, square, with_lava, write
+from builders import (
+    SAMPLE,
+    archive_of,
+    at,
+    cli,
+    cli_json,
+    geojson,
+    ground,
+    pixel_box,
+    scene,
+    square,
+    with_lava,
+    write,
+)
 
 import imgret
 from imgret.errors import InputError

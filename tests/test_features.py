@@ -12,8 +12,8 @@ from imgret.errors import ModelError
 from imgret.features import extractor, networks
 from imgret.features.colours import as_bytes, brightness
 from imgret.features.descriptors import Block
-from imgret.features.heat import HOT, excess
 from imgret.features.resnet_graph import pooled_graph
+from imgret.heat.pixels import HOT, excess
 from imgret.metric.fit import fit_metric
 from imgret.metric.model import HEAT
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from imgret.evaluation.measures import chance, measure, outcome_of, sweep
-from imgret.evaluation.options import EvaluateOptions
 from imgret.evaluation.run import run_outcomes
 from imgret.evaluation.statistics import interval, kappa, paired_p_value
+from imgret.options.evaluate import EvaluateOptions
 
 items = st.sampled_from([f"d{number}" for number in range(25)])
 runs = st.dictionaries(items, st.integers(-3, 6).map(lambda score: score / 2))

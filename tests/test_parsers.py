@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imgret.areas import parse_area
-from imgret.dates import date_in_name, parse_date, parse_period
 from imgret.errors import InputError
+from imgret.io.areas import parse_area
+from imgret.io.dates import date_in_name, parse_date, parse_period
+from imgret.io.tables import read_rows, write_csv
 from imgret.search.examples import parse_example
-from imgret.tables import read_rows, write_csv
 
 days = st.dates(datetime.date(1972, 1, 1), datetime.date(2060, 1, 1))
 

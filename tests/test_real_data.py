@@ -10,6 +10,7 @@ from builders import archive_of, cli_json, ingest, opened
 from rasterio.warp import transform_bounds
 
 import imgret
+from imgret.geo.box import Box
 from imgret.scenes.discovery import find_products
 from imgret.scenes.pixels import open_pixels
 
@@ -88,7 +89,7 @@ def test_the_over_range_pixels_of_a_wildfire(data):
     scene = opened(data / "landsat_crops/corumba_wildfire_L1")
     with open_pixels(scene, {}) as read, rasterio.open(scene.band("swir22").path) as file:
         zeros = file.read(1) == 0
-        assert zeros.sum() == 109 and (read((0, 0, 667, 901), (901, 667)).infrared[2].values[zeros] >= 1).all()
+        assert zeros.sum() == 109 and (read(Box(0, 0, 667, 901), (901, 667)).infrared[2].values[zeros] >= 1).all()
 
 
 def level_1(elevation, gain=2e-5, bias=-0.1):
@@ -149,7 +150,7 @@ def test_products_as_delivered(data, tmp_path, ending):
             assert file.name.endswith(red[0])
             numbers = file.read(1)
             with open_pixels(scene.only(["red"]), {}) as read:
-                values = read((0, 0, scene.grid.width, scene.grid.height), numbers.shape).values[0]
+                values = read(Box(0, 0, scene.grid.width, scene.grid.height), numbers.shape).values[0]
             expected = np.where(numbers == (file.nodata or 0), np.nan, numbers * red[1] + red[2])
             assert np.allclose(values, expected, atol=1e-5, equal_nan=True)
 

@@ -7,9 +7,21 @@ from types import SimpleNamespace
 import botocore.session
 import numpy as np
 import pytest
-from builders import ROLES, archive_of, geojson, ground, ingest, landsat, pixel_box, scene, stac_item, with_lava, write
+from builders import (
+    ROLES,
+    archive_of,
+    geojson,
+    ground,
+    ingest,
+    landsat,
+    pixel_box,
+    scene,
+    stac_item,
+    with_lava,
+    write,
+)
 
-from imgret.scenes import remote
+from imgret.io import remote
 
 
 @pytest.fixture

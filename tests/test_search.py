@@ -9,7 +9,19 @@ import geopandas
 import numpy as np
 import pytest
 import rasterio
-from builders import SAMPLE, archive_of, at, cli, cli_json, geojson, ground, pixel_box, scene, with_lava, write
+from builders import (
+    SAMPLE,
+    archive_of,
+    at,
+    cli,
+    cli_json,
+    geojson,
+    ground,
+    pixel_box,
+    scene,
+    with_lava,
+    write,
+)
 from PIL import Image
 from scipy.spatial.distance import cdist
 

@@ -4,15 +4,26 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
-from builders import UTM, archive_of, at, geojson, ground, ingest, pixel_box, scene, with_lava, write
+from builders import (
+    UTM,
+    archive_of,
+    at,
+    geojson,
+    ground,
+    ingest,
+    pixel_box,
+    scene,
+    with_lava,
+    write,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Transformer
 from rasterio.control import GroundControlPoint
 
 import imgret
-from imgret.scenes.grid import Grid
-from imgret.tiling import crossed, frame_of
+from imgret.geo.grid import Grid
+from imgret.geo.tiling import crossed, frame_of
 
 sides = st.integers(1, 400)
 

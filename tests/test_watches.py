@@ -7,7 +7,7 @@ from PIL import Image
 
 import imgret
 from imgret.errors import InputError
-from imgret.search import delivery
+from imgret.monitoring import delivery
 
 EXAMPLE = SAMPLE / "simulated_flow.tif"
 
@@ -60,7 +60,7 @@ def test_a_crash_neither_loses_nor_repeats_an_alert(copy, tmp_path, monkeypatch,
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            "imgret.search.delivery._append" if moment == "after writing" else "imgret.intake.raise_alerts", crash
+            "imgret.monitoring.delivery._append" if moment == "after writing" else "imgret.api.ingesting.raise_alerts", crash
         )
         ingest(path, copy)
     ingest(path, copy)

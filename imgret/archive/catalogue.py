@@ -11,10 +11,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from imgret.archive.settings import Settings
 from imgret.errors import ArchiveError, DamagedArchiveError
-from imgret.files import replacing
+from imgret.io.files import replacing
 from imgret.scenes.model import Scene
+from imgret.tiles.settings import Settings
 
 NAME = "catalogue.sqlite"
 FORMAT = 1

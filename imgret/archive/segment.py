@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from imgret.archive.annoy_index import Groups, load_index
 from imgret.archive.stored_files import StoredFile, map_array
 from imgret.errors import DamagedArchiveError
+from imgret.index.annoy_index import Groups, load_index
 from imgret.metric.model import SIZE, STEP
 
 CHUNK = 4096

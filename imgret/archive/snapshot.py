@@ -9,12 +9,13 @@ import numpy as np
 
 from imgret.archive.catalogue import SCENE_QUERY, Catalogue, SceneRecord
 from imgret.archive.segment import Segment, SegmentRecord
-from imgret.archive.settings import TILE
 from imgret.archive.stored_files import StoredFile
 from imgret.errors import ArchiveError
 from imgret.features.descriptors import record_type
+from imgret.geo.box import Box
+from imgret.geo.tiling import Frame
 from imgret.metric.model import SIZE, STEP, Metric
-from imgret.tiling import Frame, tile_id
+from imgret.tiles.record import TILE, tile_id
 
 
 class Snapshot:
@@ -174,6 +175,10 @@ class Snapshot:
             if row[0] not in self.removed
         ]
 
+    def scene_from(self, source: str | None) -> SceneRecord | None:
+        """The scene that a path or URL holds, be it the scene's own or a copy."""
+        return next(iter(self.find_scenes("key IN (SELECT key FROM sources WHERE source = ?)", source)), None)
+
     @cached_property
     def scenes(self) -> list[SceneRecord]:
         scenes = self.find_scenes()
@@ -191,7 +196,7 @@ class Snapshot:
     def frame(self, scene: SceneRecord) -> Frame:
         grid = scene.scene.grid
         return Frame(
-            (0.0, 0.0, float(grid.width), float(grid.height)), scene.width, scene.height, self.settings.tile_size
+            Box.of_size(grid.width, grid.height), scene.width, scene.height, self.settings.tile_size
         )
 
     def tile_ids(self, rows: np.ndarray) -> list[str]:

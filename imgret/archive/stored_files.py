@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 
 from imgret.errors import DamagedArchiveError
-from imgret.files import replacing
+from imgret.io.files import replacing
 
 DATA = "data"
 # A larger file is summed on opening only if its time of change is not the one recorded.

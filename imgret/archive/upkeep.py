@@ -8,12 +8,12 @@ import numpy as np
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.segment import SegmentRecord
-from imgret.archive.settings import Settings
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.writer import Change
 from imgret.features.descriptors import decode
+from imgret.geo.sphere import on_sphere
 from imgret.metric.model import Metric
-from imgret.tiling import on_sphere
+from imgret.tiles.settings import Settings
 
 MAX_SEGMENT = 1 << 20
 # Up to this size a refit takes seconds, so it is done at every tenth of growth rather than at each doubling.

@@ -11,15 +11,22 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from imgret.archive.annoy_index import Groups, build_index, group_rows
 from imgret.archive.catalogue import NAME, Catalogue
 from imgret.archive.segment import Segment, SegmentRecord
-from imgret.archive.settings import TILE
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.stored_files import DATA, StoredFile, flush_folder, new_stem, storing, write_array
+from imgret.archive.stored_files import (
+    DATA,
+    StoredFile,
+    flush_folder,
+    new_stem,
+    storing,
+    write_array,
+)
 from imgret.errors import ArchiveError, ArchiveLockedError
 from imgret.features.descriptors import decode, record_type
+from imgret.index.annoy_index import Groups, build_index, group_rows
 from imgret.metric.model import SIZE, Metric
+from imgret.tiles.record import TILE
 
 LOCK, HOLDER = "writer.lock", "writer.txt"
 # How long a reader may go on using the files of an older snapshot.

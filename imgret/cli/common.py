@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from imgret.search.archive import Archive
+    from imgret.api.archive import Archive
 
 Decorator = Callable[[Any], Any]
 
@@ -49,7 +49,7 @@ metric_options = together(
 
 
 def open_archive(folder: str) -> "Archive":
-    from imgret.search.archive import Archive
+    from imgret.api.archive import Archive
 
     return Archive.open(folder)
 

@@ -70,8 +70,8 @@ if TYPE_CHECKING:
 @common.json_option
 def evaluate(fail_under: float | None, weight: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Score an archive against annotations, or a TREC run against qrels."""
-    from imgret.report import evaluating
-    from imgret.search.probe import parse_weights
+    from imgret.api import evaluating
+    from imgret.options.distance import parse_weights
 
     evaluation = evaluating.evaluate(weight=parse_weights(weight), **options)
     print_json(evaluation.to_dict()) if as_json else print_evaluation(evaluation)

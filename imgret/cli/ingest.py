@@ -53,7 +53,7 @@ def ingest(sources: tuple[str, ...], archive: str | None, dry_run: bool, as_json
     A SOURCE is a raster, a Sentinel-2 or Landsat product (folder, zip or tar), a folder of any of those, an http(s) or
     s3 URL, or a STAC item, catalogue or API.
     """
-    from imgret import intake
+    from imgret.api import ingesting as intake
 
     if dry_run:
         plan = intake.dry_run(sources, archive, **options)

@@ -7,7 +7,7 @@ import click
 
 from imgret.cli import common
 from imgret.cli.common import open_archive, print_json, print_records, say
-from imgret.files import check_outputs
+from imgret.io.files import check_outputs
 
 if TYPE_CHECKING:
     from imgret.search.hits import Results
@@ -68,9 +68,9 @@ def query(
       15.00,37.75@2017-03-16       a longitude and latitude on a date
       3f9c0e1b7a2d4c68-128-64      a tile id, or a scene's name
     """
+    from imgret.options.distance import parse_weights
     from imgret.report.exports import check_targets
     from imgret.search.examples import parse_example
-    from imgret.search.probe import parse_weights
 
     check_targets(outputs, [*options["like"], *options["unlike"], options["bbox"]])
     given = {name: value for name in ("bands", "scale", "offset") if (value := options.pop(name)) is not None}
@@ -157,7 +157,7 @@ def list_matches(
 
 
 def _write_table(path: str, records: list[dict[str, Any]]) -> None:
-    from imgret.tables import write_csv
+    from imgret.io.tables import write_csv
 
     write_csv(path, records)
     say(f"Wrote {path}", err=True)

@@ -52,7 +52,7 @@ def add(
 @common.json_option
 def list_watches(archive: str, as_json: bool) -> None:
     """Show the watches."""
-    from imgret.search.delivery import shown
+    from imgret.monitoring.delivery import shown
 
     watches = open_archive(archive).watches()
     records = [vars(w) | {"like": ", ".join(w.like), "notify": ", ".join(map(shown, w.notify))} for w in watches]

@@ -6,17 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.evaluation.annotations import ALIASES, read_annotations
 from imgret.evaluation.items import Items, grades_by, judged_by, majority
 from imgret.evaluation.matching import Match, match_all
-from imgret.evaluation.options import EvaluateOptions
-from imgret.evaluation.protocol import Barriers, Query, Task, example_query, file_queries, item_queries
-from imgret.files import PathLike
-from imgret.search.names import SceneNames, folded
-from imgret.search.probe import Probe
-from imgret.tables import column_name
+from imgret.evaluation.protocol import (
+    Barriers,
+    Query,
+    Task,
+    example_query,
+    file_queries,
+    item_queries,
+)
+from imgret.io.files import PathLike
+from imgret.io.tables import column_name
+from imgret.io.text import folded
+from imgret.labels.annotations import ALIASES, read_annotations
+from imgret.options.evaluate import EvaluateOptions
+from imgret.search.rankers import Ranker
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,15 +146,15 @@ def _given_queries(
     return given or None
 
 
-def threshold_from(source: PathLike, label: str | None) -> Callable[[Snapshot, Probe], tuple[float, str]]:
+def threshold_from(source: PathLike, label: str | None) -> Callable[[Snapshot, Ranker], tuple[float, str]]:
     """A way to propose a watch's threshold: the one with the best F over the annotated scenes."""
 
-    def propose(snapshot: Snapshot, probe: Probe) -> tuple[float, str]:
+    def propose(snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
         truth = read_ground_truth(snapshot, source, EvaluateOptions(label=label, level="scene"))
         if len(truth.labels) > 1:
             raise InputError(f"{source} has several labels. Name the one to watch for with --label.")
         (task,) = truth.tasks()
-        distances = task.items.least(probe.distances(task.items.vectors, precise=True))
+        distances = task.items.least(ranker.distances(task.items.vectors, precise=True))
         order = np.argsort(distances)
         order = order[distances[order] > 0]  # the examples themselves prove nothing
         right = np.cumsum(task.grades[order] > 0)

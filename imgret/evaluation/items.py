@@ -9,8 +9,8 @@ import numpy as np
 
 from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.matching import Match
+from imgret.io.text import folded
 from imgret.search.filters import SCENE_FIELDS, scene_values
-from imgret.search.names import folded
 
 LEVELS = ("tile", "scene", "object")
 

@@ -8,12 +8,12 @@ import numpy as np
 import shapely
 
 from imgret.archive.catalogue import SceneRecord
+from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.evaluation.annotations import Annotation
+from imgret.geo.tiling import in_pixels, touching
+from imgret.labels.annotations import Annotation
 from imgret.search.filters import Filter
-from imgret.search.names import SceneNames
-from imgret.tiling import in_pixels, touching
 
 
 @dataclass(frozen=True, eq=False)

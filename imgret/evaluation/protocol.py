@@ -12,15 +12,15 @@ import numpy as np
 
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import ImgretError, InputError
-from imgret.evaluation.annotations import ALIASES
 from imgret.evaluation.items import Items
-from imgret.files import PathLike
+from imgret.geo.sphere import on_sphere
+from imgret.io.files import PathLike
+from imgret.io.tables import read_rows
+from imgret.io.text import folded
+from imgret.labels.annotations import ALIASES
 from imgret.metric.model import LOOK
 from imgret.search.examples import most_distinctive
-from imgret.search.names import folded
 from imgret.search.resolving import resolve
-from imgret.tables import read_rows
-from imgret.tiling import on_sphere
 
 _QUERY_ALIASES = ALIASES | {"like": "example", "query_id": "query", "qid": "query", "id": "query", "name": "query"}
 
@@ -73,8 +73,8 @@ def example_query(example: str, snapshot: Snapshot, name: str, label: str, attri
     if found.row is not None:
         day, rows = snapshot.scene(int(found.tile["scene"][0])).date, np.array([found.row])
     else:
-        scenes = snapshot.find_scenes("key IN (SELECT key FROM sources WHERE source = ?)", found.source)
-        day, rows = str(found.date) if found.date else None, snapshot.rows_of(scenes[0].serial if scenes else -1)
+        scene = snapshot.scene_from(found.source)
+        day, rows = str(found.date) if found.date else None, snapshot.rows_of(scene.serial if scene else -1)
     return Query(name, label, example, found.vector, found.tile[0], rows, found.row, day, attributes=attributes)
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from imgret.errors import InputError
-from imgret.evaluation import trec
-from imgret.evaluation.options import EvaluateOptions
 from imgret.evaluation.protocol import Task
 from imgret.evaluation.scoring import Scores, ranked_items
 from imgret.evaluation.systems import by_vectors
-from imgret.files import PathLike, check_outputs, output_file
-from imgret.tables import write_csv
+from imgret.io.files import PathLike, check_outputs, output_file
+from imgret.io.tables import write_csv
+from imgret.labels import trec
+from imgret.options.evaluate import EvaluateOptions
 
 CHANCE, HOT_PIXELS = "chance", "hot-pixel count"
 MAX_GROUP_ROWS = 100

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from imgret.api.archive import Archive
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.evaluation import studies, trec
+from imgret.evaluation import studies
 from imgret.evaluation.ground_truth import GroundTruth, read_ground_truth
 from imgret.evaluation.items import majority
 from imgret.evaluation.measures import Outcome, outcome_of
-from imgret.evaluation.options import EvaluateOptions
 from imgret.evaluation.result import CHANCE, HOT_PIXELS, Evaluation
 from imgret.evaluation.scoring import Asked, Scores, by_chance, collect, score, thresholds_for
 from imgret.evaluation.systems import by_hot_pixels, by_vectors, rival
-from imgret.files import PathLike
-from imgret.search.archive import Archive
+from imgret.io.files import PathLike
+from imgret.labels import trec
+from imgret.options.evaluate import EvaluateOptions
 
 _RUN_OPTIONS = ("k", "within", "compare", "ties", "unjudged")
 

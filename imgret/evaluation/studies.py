@@ -15,7 +15,8 @@ from imgret.evaluation.protocol import Query, Task, item_queries
 from imgret.evaluation.scoring import Scores, ranked_items, score, thinned
 from imgret.evaluation.statistics import kappa
 from imgret.evaluation.systems import System, by_hot_pixels
-from imgret.search.probe import Probe, Yardstick
+from imgret.search.distance import Distance
+from imgret.search.rankers import ranker_for
 
 SHOWN_HITS = 8
 SHOWN_QUERIES = 4
@@ -23,27 +24,27 @@ CASE_SAMPLE = 60
 
 
 def feedback(
-    tasks: Sequence[Task], yardstick: Yardstick, judged: int, rounds: int, cutoffs: Sequence[int]
+    tasks: Sequence[Task], yardstick: Distance, judged: int, rounds: int, cutoffs: Sequence[int]
 ) -> list[dict[str, Any]]:
     """Judge the top hits by the annotations, search again, and score only what has not been judged."""
     results: list[dict[str, list[dict[str, float]]]] = [{} for _ in range(rounds)]
     for task in tasks:
         items = task.items
         for query, hottest in zip(task.queries, by_hot_pixels(items, task.queries), strict=True):
-            probe = Probe(query.vector[None], items.vectors[:0], yardstick)
-            by_row = probe.distances(items.vectors)
+            ranker = ranker_for(query.vector[None], items.vectors[:0], yardstick)
+            by_row = ranker.distances(items.vectors)
             first, seen = items.least(by_row).copy(), np.empty(0, int)
             for result in results:
                 order = ranked_items(task, query, items.least(by_row))
                 top = order[~np.isin(order, seen)][:judged]
                 shown = np.array([_nearest_position(task, item, by_row) for item in top], int)
                 right, seen = task.grades[top] > 0, np.concatenate([seen, top])
-                probe = Probe(
-                    np.vstack([probe.like, items.vectors[shown[right]]]),
-                    np.vstack([probe.unlike, items.vectors[shown[~right]]]),
+                ranker = ranker_for(
+                    np.vstack([ranker.like, items.vectors[shown[right]]]),
+                    np.vstack([ranker.unlike, items.vectors[shown[~right]]]),
                     yardstick,
                 )
-                by_row, barred = probe.distances(items.vectors), np.concatenate([task.barred(query), seen])
+                by_row, barred = ranker.distances(items.vectors), np.concatenate([task.barred(query), seen])
                 for name, distances in (
                     ("with_feedback", items.least(by_row)),
                     ("without", first),
@@ -146,14 +147,14 @@ class Cases:
     misses: list[int]
 
 
-def pick_cases(tasks: Sequence[Task], scores: Scores, yardstick: Yardstick) -> Cases:
+def pick_cases(tasks: Sequence[Task], scores: Scores, yardstick: Distance) -> Cases:
     """Queries spread over the ranking by score; and the items that a sample of queries misplaces most."""
     known = {query.id: (task, query) for task in tasks for query in task.queries}
     precisions = scores.column("map")
     order = np.argsort(precisions, kind="stable")
 
     def ranking(task: Task, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        by_row = Probe(query.vector[None], task.items.vectors[:0], yardstick).distances(task.items.vectors)
+        by_row = ranker_for(query.vector[None], task.items.vectors[:0], yardstick).distances(task.items.vectors)
         return ranked_items(task, query, task.items.least(by_row)), by_row
 
     def case(index: int) -> Case:

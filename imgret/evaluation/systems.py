@@ -10,8 +10,9 @@ from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.evaluation.items import Items
 from imgret.evaluation.protocol import Query
-from imgret.evaluation.trec import read_run
-from imgret.search.probe import Yardstick, parse_weights
+from imgret.labels.trec import read_run
+from imgret.options.distance import check_distance, parse_weights
+from imgret.search.distance import Distance
 from imgret.search.resolving import resolve
 
 System = Callable[[Items, Sequence[Query]], Iterator[np.ndarray]]
@@ -19,7 +20,7 @@ System = Callable[[Items, Sequence[Query]], Iterator[np.ndarray]]
 BATCH_DISTANCES = 2_000_000
 
 
-def by_vectors(yardstick: Yardstick) -> System:
+def by_vectors(yardstick: Distance) -> System:
     def distances(items: Items, queries: Sequence[Query]) -> Iterator[np.ndarray]:
         vectors, size = yardstick.prepared(items.vectors), max(1, BATCH_DISTANCES // len(items.rows))
         for start in range(0, len(queries), size):
@@ -85,7 +86,7 @@ def by_archive(folder: Path) -> System:
 
     def distances(items: Items, queries: Sequence[Query]) -> Iterator[np.ndarray]:
         moved = [replace(query, vector=resolve(query.example, other).vector) for query in queries]
-        return by_vectors(Yardstick())(counterpart(items), moved)
+        return by_vectors(Distance())(counterpart(items), moved)
 
     return distances
 
@@ -100,4 +101,6 @@ def rival(text: str) -> System:
         )
     parts = [part.strip() for part in text.split(",")]
     metric = next((part.removeprefix("metric=") for part in parts if part.startswith("metric=")), "euclidean")
-    return by_vectors(Yardstick(metric, parse_weights(part for part in parts if not part.startswith("metric="))))
+    weights = parse_weights(part for part in parts if not part.startswith("metric="))
+    check_distance(metric, weights)
+    return by_vectors(Distance(metric, weights))

@@ -21,11 +21,11 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from imgret.api.archive import Archive
 from imgret.errors import ImgretError, InputError, ServerError
-from imgret.explorer.judgements import Judgements
 from imgret.explorer.messages import Assessor, Judgement, NewWatch, Question
 from imgret.explorer.session import Session
-from imgret.search.archive import Archive
+from imgret.labels.judgements import Judgements
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 128 << 20

@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from imgret.api.archive import Archive
 from imgret.archive.catalogue import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError, SceneError
 from imgret.evaluation.run import evaluate
-from imgret.explorer.judgements import Judgements
 from imgret.explorer.messages import Assessor, Judgement, NewWatch, Pointer, Question
 from imgret.features.colours import channels
+from imgret.labels.judgements import Judgements
+from imgret.pictures.tiles import example_picture, placeholder, png, render_window, tile_pictures
 from imgret.report.exports import export, feature_collection
 from imgret.scenes.pixels import open_pixels
-from imgret.search.archive import Archive
 from imgret.search.examples import Example, Resolved
 from imgret.search.hits import Results
-from imgret.search.pictures import example_picture, placeholder, png, render_window, tile_pictures
 
 PAGE_OF_SCENES = 300
 MAP_TILE = 256

@@ -11,7 +11,7 @@ from imgret.errors import ModelError
 from imgret.features import networks, plugins, statistics
 from imgret.features.colours import brightness, channels
 from imgret.features.descriptors import Batch, Block, Part, encode
-from imgret.scenes.listing import content_digest
+from imgret.io.listings import content_digest
 
 DEFAULT = "resnet18"
 CLASSIC = "classic"

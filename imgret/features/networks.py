@@ -15,7 +15,7 @@ from imgret.errors import ModelError
 from imgret.features.colours import as_bytes
 from imgret.features.descriptors import VERSION, Batch, Part
 from imgret.features.weights import Weights
-from imgret.files import fingerprint, replacing
+from imgret.io.files import fingerprint, replacing
 
 WEIGHTS = {
     "resnet18": Weights(

@@ -8,7 +8,8 @@ import numpy as np
 from imgret.errors import ModelError
 from imgret.features.descriptors import Batch, Part
 from imgret.features.networks import session
-from imgret.scenes.resampling import Patch
+from imgret.geo.box import Box
+from imgret.geo.resampling import Patch
 
 
 def onnx_file(path: str) -> Part:
@@ -23,7 +24,7 @@ def onnx_file(path: str) -> Part:
         count, bands, *shape = entry.shape
         tiles = batch.picture.clip(0, 1) if bands == 3 else batch.reflectance
         if all(isinstance(side, int) for side in shape):
-            whole = (0.0, 0.0, 1.0, 1.0)
+            whole = Box.of_size(1, 1)
             tiles = np.array(
                 [[Patch(band, whole).resampled(whole, (shape[0], shape[1])) for band in tile] for tile in tiles]
             )

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
-from imgret.archive.settings import TILE
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.upkeep import add_segment, remove_scene
 from imgret.archive.writer import Change
-from imgret.files import fingerprint
 from imgret.ingestion.describing import Described, Failure, Opened
 from imgret.ingestion.planning import Planned, Request
-from imgret.scenes.listing import container_of
+from imgret.io.files import fingerprint
+from imgret.io.listings import container_of
+from imgret.io.remote import is_remote
 from imgret.scenes.model import Scene
-from imgret.scenes.remote import is_remote
+from imgret.tiles.record import TILE
 
 MAX_RETRY_SECONDS = 86_400
 

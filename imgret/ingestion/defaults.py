@@ -9,14 +9,14 @@ from statistics import median_low
 
 import numpy as np
 
-from imgret.archive.settings import Settings
 from imgret.errors import InputError, SceneError
 from imgret.features.extractor import DEFAULT, canonical_name, load_extractor, model_digest
+from imgret.geo.tiling import MAX_ENLARGEMENT
 from imgret.ingestion.describing import Opened
-from imgret.ingestion.options import MIN_TILE, IngestOptions, as_list
+from imgret.options.ingest import MIN_TILE, IngestOptions, as_list
 from imgret.scenes.model import Calibration, Scene
 from imgret.scenes.sensors import DEFAULT_ROLES, sensor_of
-from imgret.tiling import MAX_ENLARGEMENT
+from imgret.tiles.settings import Settings
 
 TILE_SIZE = 64
 MAX_CHIP_SIZE = 128

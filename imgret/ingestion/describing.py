@@ -6,18 +6,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from imgret.archive.settings import TILE, Settings
 from imgret.errors import SceneError
 from imgret.features.descriptors import record_type
 from imgret.features.extractor import Extractor
-from imgret.ingestion.cutting import batch_size, cut_tiles, locate
+from imgret.geo.tiling import Frame
+from imgret.io.remote import is_remote
 from imgret.scenes import gdal
 from imgret.scenes.discovery import open_scene
 from imgret.scenes.identity import identify
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.pixels import open_pixels
-from imgret.scenes.remote import is_remote
-from imgret.tiling import Frame
+from imgret.tiles.cutting import batch_size, cut_tiles, locate
+from imgret.tiles.record import TILE
+from imgret.tiles.settings import Settings
 
 # GDAL retries a refused request, but not a connection that drops in the middle of an answer.
 REMOTE_ATTEMPTS = 4

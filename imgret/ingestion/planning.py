@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue, SceneRecord
-from imgret.archive.settings import Settings
 from imgret.errors import SceneError
-from imgret.files import fingerprint
+from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels, touching
 from imgret.ingestion.describing import Failure, Job, Opened
+from imgret.io.files import fingerprint
 from imgret.scenes.catalogues import Selection
 from imgret.scenes.model import Calibration, Product, Scene
-from imgret.tiling import Frame, crossed, frame_of, in_pixels, touching
+from imgret.tiles.settings import Settings
 
 MAX_SCENE_PIXELS = 2_500_000_000
 MAX_SCENE_TILES = 1_000_000

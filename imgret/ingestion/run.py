@@ -13,20 +13,20 @@ from typing import Any
 from tqdm import tqdm
 
 from imgret.archive.catalogue import NAME, Catalogue
-from imgret.archive.settings import Settings
 from imgret.archive.upkeep import merge_segments
 from imgret.archive.writer import collect_garbage, write_lock
-from imgret.files import PathLike
 from imgret.ingestion.committing import Pending, commit
 from imgret.ingestion.defaults import check_options, new_settings
 from imgret.ingestion.describing import Failure, Opened, describe_batch, open_batch
-from imgret.ingestion.options import IngestOptions, as_list
 from imgret.ingestion.planning import FILES_PER_BATCH, Planned, Request, batches, plan, sift
 from imgret.ingestion.workers import Workers
+from imgret.io.files import PathLike
+from imgret.io.remote import is_remote
+from imgret.options.ingest import IngestOptions, as_list
 from imgret.scenes.catalogues import Selection
 from imgret.scenes.discovery import find_products
 from imgret.scenes.model import Calibration, Product
-from imgret.scenes.remote import is_remote
+from imgret.tiles.settings import Settings
 
 # A killed run loses no more work than this.
 COMMIT_SECONDS = 60.0

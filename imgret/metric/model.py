@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgret.features import heat
+from imgret.heat import pixels as heat
 
 WHITENED = 62
 DIFFUSED = 33

@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from imgret.evaluation.result import Evaluation
 from imgret.evaluation.studies import pick_cases
-from imgret.files import PathLike, output_file
+from imgret.io.files import PathLike, output_file
+from imgret.pictures.tiles import png, tile_pictures
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.hits import make_hits
-from imgret.search.pictures import png, tile_pictures
 
 
 def write_report(evaluation: Evaluation, path: PathLike, *, note: str = "") -> None:

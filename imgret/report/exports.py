@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from imgret.errors import InputError, SceneError
-from imgret.files import PathLike, check_outputs, output_file
+from imgret.io.files import PathLike, check_outputs, output_file
 from imgret.search.hits import Hit, Results
 
 SUFFIXES = (".png", ".csv", ".json", ".geojson", ".gpkg", ".parquet")
@@ -35,7 +35,7 @@ def export(results: Results, path: PathLike, *, vectors: bool = False, view: str
     if _is_folder(path):
         _write_chips(results, Path(path))
     elif suffix == ".csv":
-        from imgret.tables import write_csv
+        from imgret.io.tables import write_csv
 
         write_csv(path, results.records(), () if results else _COLUMNS)
     else:
@@ -101,8 +101,8 @@ def _write_geopackage(results: Results, path: Path) -> None:
 
 
 def _write_chips(results: Results, folder: Path) -> None:
+    from imgret.pictures.tiles import tile_pixels
     from imgret.scenes.chips import write_chip
-    from imgret.search.pictures import tile_pixels
 
     snapshot, missing = results.snapshot, dict(enumerate(results))
     serials = snapshot.tiles(results.rows)["scene"].tolist()

@@ -10,8 +10,8 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from imgret.evaluation.result import CHANCE, HOT_PIXELS
-from imgret.files import PathLike, check_outputs, output_file
-from imgret.search.history import Observation
+from imgret.io.files import PathLike, check_outputs, output_file
+from imgret.monitoring.history import Observation
 
 # Names from users are drawn as they are, never as formulas.
 _STYLE: Any = {

@@ -7,8 +7,8 @@ from functools import cache
 from PIL import Image, ImageDraw, ImageFont
 
 from imgret.features.colours import channels
+from imgret.pictures.tiles import example_picture, tile_pictures
 from imgret.search.hits import Results
-from imgret.search.pictures import example_picture, tile_pictures
 
 SIDE, CAPTION, GAP, TITLE = 192, 50, 10, 30
 COLUMNS = 6

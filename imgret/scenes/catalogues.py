@@ -7,8 +7,8 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from imgret.errors import SceneError
-from imgret.scenes import remote
-from imgret.scenes.listing import read_bytes
+from imgret.io import remote
+from imgret.io.listings import read_bytes
 from imgret.scenes.model import Product
 from imgret.scenes.products.stac import MALFORMED, Json, is_only_item, item_product
 

@@ -7,10 +7,10 @@ import numpy as np
 import rasterio
 from rasterio.control import GroundControlPoint
 
+from imgret.geo.box import Box
 from imgret.scenes import gdal
 from imgret.scenes.model import Scene
 from imgret.scenes.pixels import WHITE, Ranges
-from imgret.scenes.resampling import Box
 
 
 def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: Ranges) -> None:

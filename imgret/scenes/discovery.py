@@ -6,10 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from imgret.errors import SceneError
-from imgret.files import PathLike
-from imgret.scenes import remote
+from imgret.io import remote
+from imgret.io.files import PathLike
+from imgret.io.listings import (
+    CONTAINER_SUFFIXES,
+    Folder,
+    file_stamp,
+    list_container,
+    list_folder,
+    tree,
+)
 from imgret.scenes.catalogues import Selection, stac_products
-from imgret.scenes.listing import CONTAINER_SUFFIXES, Folder, file_stamp, list_container, list_folder, tree
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.products import landsat, loose, raster, sentinel2, stac
 

@@ -17,8 +17,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from imgret.errors import SceneError
-from imgret.scenes import remote
-from imgret.scenes.grid import DEGREES, Grid
+from imgret.geo.grid import DEGREES, Grid
+from imgret.io import remote
 
 DRIVERS = ["GTiff", "JPEG", "PNG", "JP2OpenJPEG", "WEBP", "HFA", "netCDF"]
 MAX_SIDE = 2_000_000

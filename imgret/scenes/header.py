@@ -8,10 +8,10 @@ import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 
-from imgret.dates import date_in_name
 from imgret.errors import SceneError
+from imgret.geo.grid import Grid
+from imgret.io.dates import date_in_name
 from imgret.scenes import gdal
-from imgret.scenes.grid import Grid
 from imgret.scenes.model import Band
 from imgret.scenes.sensors import RGB
 

@@ -4,9 +4,10 @@ import os
 
 import numpy as np
 
-from imgret.files import fingerprint
-from imgret.scenes import gdal, remote
-from imgret.scenes.listing import content_digest
+from imgret.io import remote
+from imgret.io.files import fingerprint
+from imgret.io.listings import content_digest
+from imgret.scenes import gdal
 from imgret.scenes.model import Product, Scene
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from imgret.errors import SceneError
-from imgret.scenes.grid import Grid
+from imgret.geo.grid import Grid
 from imgret.scenes.sensors import STAND_INS
 
 # "picture" is 8-bit display colour; "raw" is anything else that is not known to be reflectance.

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from imgret.errors import SceneError
+from imgret.geo.box import Box
+from imgret.geo.resampling import Patch
+from imgret.io.remote import is_remote
 from imgret.scenes.model import Band, Scene
-from imgret.scenes.remote import is_remote
-from imgret.scenes.resampling import Box, Patch
 
 # The one stretch between reflectance and pictures: brightness = sqrt(reflectance / WHITE).
 WHITE = 0.4
@@ -83,7 +84,7 @@ def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Itera
 
 def array_reader(scene: Scene, values: np.ndarray, ranges: Ranges) -> Reader:
     """A reader for (bands, rows, columns) numbers in memory, which `scene` describes."""
-    whole = (0.0, 0.0, float(scene.grid.width), float(scene.grid.height))
+    whole = Box.of_size(scene.grid.width, scene.grid.height)
     patches = {}
     for band in scene.bands:
         plane = _calibrated(np.asarray(values[band.index - 1]), band, ranges)
@@ -137,7 +138,7 @@ def _read_file(
                 values[plane == band.fill] = np.nan
             if hidden is not None:
                 values[hidden] = np.nan
-        patches[band.role] = Patch(values, (left * step_x, top * step_y, right * step_x, bottom * step_y))
+        patches[band.role] = Patch(values, Box(left * step_x, top * step_y, right * step_x, bottom * step_y))
     return patches
 
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from imgret.errors import InputError
-from imgret.features.heat import heat_block
-from imgret.ingestion.options import as_list
+from imgret.heat.pixels import heat_block
+from imgret.options.ingest import as_list
 
 if TYPE_CHECKING:
-    from imgret.areas import AreaLike
+    from imgret.io.areas import AreaLike
 
 _NUMBER = r"\s*([-+]?\d+\.?\d*)\s*"
 _VECTOR_FILE = (".geojson", ".gpkg", ".shp")
@@ -49,7 +49,8 @@ class Example:
 
     def region(self) -> Any:
         """The place or area, in degrees."""
-        from imgret.areas import circle, parse_area
+        from imgret.geo.areas import circle
+        from imgret.io.areas import parse_area
 
         if self.place is None and self.area is None:
             raise InputError("An example needs a source, a place or an area.")

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imgret.archive.settings import UNKNOWN_CLOUD
 from imgret.archive.snapshot import Snapshot
-from imgret.dates import parse_period
 from imgret.errors import InputError
-from imgret.search.names import folded
+from imgret.io.dates import parse_period
+from imgret.io.text import folded
+from imgret.tiles.record import UNKNOWN_CLOUD
 
 if TYPE_CHECKING:
-    from imgret.areas import AreaLike
+    from imgret.io.areas import AreaLike
 
 TILE_FIELDS = ("hot_pixels", "hot_area", "cloud", "valid", "lon", "lat")
 SCENE_FIELDS: dict[str, Callable[[Any], str | None]] = {
@@ -55,7 +55,7 @@ class Filter:
         for condition in conditions:
             mask &= _condition_mask(snapshot, condition)
         if self.bbox is not None:
-            from imgret.areas import parse_area
+            from imgret.io.areas import parse_area
 
             mask &= area_mask(snapshot, parse_area(self.bbox))
         return mask
@@ -149,7 +149,7 @@ def area_mask(snapshot: Snapshot, area: Any) -> np.ndarray:
     """Which rows lie in an area, or hold a point. Only tiles near its edge need their footprints."""
     import shapely
 
-    from imgret.areas import footprints
+    from imgret.geo.areas import footprints
 
     lon, lat, (reach_lon, reach_lat) = snapshot.column("lon"), snapshot.column("lat"), snapshot.tile_reach
     mask = np.zeros(len(snapshot), bool)

@@ -77,7 +77,7 @@ def footprint(tiles: np.ndarray) -> Any:
     """The tiles' joint outline in degrees, or None if they have no place on the Earth."""
     import shapely
 
-    from imgret.areas import footprints
+    from imgret.geo.areas import footprints
 
     corners = tiles["corners"][np.isfinite(tiles["corners"]).all((1, 2))]
     return shapely.union_all(shapely.make_valid(footprints(corners))) if len(corners) else None

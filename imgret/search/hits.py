@@ -9,13 +9,12 @@ from typing import Any, overload
 
 import numpy as np
 
-from imgret.archive.settings import UNKNOWN_CLOUD
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.search.examples import Resolved
 from imgret.search.grouping import Groups, footprint, hot_area
-from imgret.search.probe import Probe
-from imgret.tiling import tile_id
+from imgret.search.rankers import Ranker, heat_and_look
+from imgret.tiles.record import UNKNOWN_CLOUD, tile_id
 
 NOTEBOOK_HITS = 24
 _SHOWN = ["scene", "row", "col", "hot_pixels", "hot_area", "lon", "lat", "cloud", "valid"]
@@ -113,7 +112,7 @@ class Results(Sequence[Hit]):
         return frame.assign(vector=list(self.snapshot.vectors(self.rows))) if vectors else frame
 
     def _repr_html_(self) -> str:
-        from imgret.search.pictures import png, tile_pictures
+        from imgret.pictures.tiles import png, tile_pictures
 
         cards = [
             '<figure style="display:inline-block;margin:4px;width:132px;font:11px '
@@ -126,14 +125,14 @@ class Results(Sequence[Hit]):
         return f"<div>{''.join(cards)}<p>{len(self)} hits</p></div>"
 
 
-def make_hits(snapshot: Snapshot, groups: Groups, probe: Probe | None) -> tuple[Hit, ...]:
+def make_hits(snapshot: Snapshot, groups: Groups, probe: Ranker | None) -> tuple[Hit, ...]:
     rows = np.array([group[0] for group in groups], int)
     tiles = snapshot.tiles(rows)
     distances: list[Any] = [[None] * 3] * len(rows)
     if probe and len(rows):
         vectors = snapshot.vectors(rows)
         total = probe.distances(vectors, precise=True)
-        distances = np.array([total, *probe.shares(vectors, total)], float).T.tolist()
+        distances = np.array([total, *heat_and_look(probe, vectors, total)], float).T.tolist()
     scenes, attributes = snapshot.scenes_of(tiles["scene"].tolist()), snapshot.attributes
     hits = []
     for index, (_, row, col, pixels, area, lon, lat, cloud, valid) in enumerate(tiles[_SHOWN].tolist()):

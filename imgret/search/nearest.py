@@ -6,7 +6,7 @@ import numpy as np
 
 from imgret.archive.snapshot import Snapshot
 from imgret.metric.model import LOOK, STEP
-from imgret.search.probe import Probe
+from imgret.search.rankers import Ranker
 
 # Past this many neighbours, a scan is the faster way.
 MAX_ANNOY_COUNT = 1000
@@ -23,7 +23,7 @@ class Ranking:
     distances: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, probe: Probe, rows: np.ndarray) -> "Ranking":
+    def of(cls, snapshot: Snapshot, probe: Ranker, rows: np.ndarray) -> "Ranking":
         distances = np.concatenate(
             [
                 probe.distances(snapshot.vectors(rows[at : at + CHUNK]), precise=True)
@@ -39,7 +39,7 @@ class Ranking:
         return Ranking(self.rows[:count], self.distances[:count])
 
 
-def through_annoy(snapshot: Snapshot, probe: Probe, count: int) -> Ranking | None:
+def through_annoy(snapshot: Snapshot, probe: Ranker, count: int) -> Ranking | None:
     """For one example. None if Annoy came back with less than it was asked for."""
     found = []
     for offset, segment in snapshot.spans():
@@ -75,12 +75,12 @@ class Scan:
     """The distance of every row that passes a filter."""
 
     snapshot: Snapshot
-    probe: Probe
+    probe: Ranker
     rows: np.ndarray
     distances: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, probe: Probe, rows: np.ndarray) -> "Scan":
+    def of(cls, snapshot: Snapshot, probe: Ranker, rows: np.ndarray) -> "Scan":
         """`rows` must ascend."""
         distances = np.empty(len(rows), np.float32)
         bounds = np.searchsorted(rows, snapshot.offsets)

@@ -8,13 +8,13 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.descriptors import decode
+from imgret.geo.box import Box
+from imgret.geo.grid import Grid
+from imgret.geo.tiling import crossed, frame_of, in_pixels
 from imgret.metric.model import STEP
-from imgret.scenes.grid import Grid
 from imgret.scenes.model import Band, Scene
 from imgret.scenes.pixels import Reader
-from imgret.scenes.resampling import Box
 from imgret.search.examples import Example, Resolved, most_distinctive, why_chosen
-from imgret.tiling import crossed, frame_of, in_pixels
 
 MAX_EXAMPLE_TILES = 100_000
 
@@ -92,7 +92,7 @@ def _box(example: Example, grid: Grid, snapshot: Snapshot) -> Box | None:
     )
     if left >= right or top >= bottom:
         raise SceneError(f"that part lies outside its {grid.width} x {grid.height} pixels. Check the window or area")
-    return left, top, right, bottom
+    return Box(left, top, right, bottom)
 
 
 def from_pixels(
@@ -101,7 +101,7 @@ def from_pixels(
     """Only the chosen tile goes through the network, so a whole scene costs little more than reading it."""
     from imgret.features.colours import brightness
     from imgret.features.statistics import spectrum
-    from imgret.ingestion.cutting import cut_tiles, locate
+    from imgret.tiles.cutting import cut_tiles, locate
 
     settings = snapshot.settings
     frame = frame_of(

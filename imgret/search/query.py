@@ -9,12 +9,13 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.metric.model import SIZE
+from imgret.search.distance import Distance
 from imgret.search.examples import ExampleLike, Resolved
 from imgret.search.filters import Filter
 from imgret.search.grouping import GROUPS, Groups, group_rows
 from imgret.search.hits import Results, make_hits
 from imgret.search.nearest import MAX_ANNOY_COUNT, Ranking, Scan, through_annoy
-from imgret.search.probe import Probe, Yardstick
+from imgret.search.rankers import Ranker, ranker_for
 from imgret.search.resolving import resolve
 
 DEFAULT_K = 10
@@ -30,7 +31,7 @@ class Search:
     k: int | None = None
     within: float | None = None
     group: str = "tile"
-    yardstick: Yardstick = field(default_factory=Yardstick)
+    yardstick: Distance = field(default_factory=Distance)
     filter: Filter = field(default_factory=Filter)
     exact: bool = False
     other_scenes: bool = False
@@ -53,13 +54,13 @@ def resolve_all(examples: Examples, snapshot: Snapshot) -> tuple[Resolved, ...]:
     return tuple(resolve(example, snapshot) for example in many)
 
 
-def probe_of(like: Iterable[Resolved], unlike: Iterable[Resolved], yardstick: Yardstick) -> Probe:
+def probe_of(like: Iterable[Resolved], unlike: Iterable[Resolved], yardstick: Distance) -> Ranker:
     likes, unlikes = (
         np.array([item.vector for item in items], np.float32).reshape(-1, SIZE) for items in (like, unlike)
     )
     if not len(likes):
         raise InputError("A query needs an example. Give one with --like, or use imgret list for exact matches.")
-    return Probe(likes, unlikes, yardstick)
+    return ranker_for(likes, unlikes, yardstick)
 
 
 def run_query(snapshot: Snapshot, like: Examples, unlike: Examples, search: Search) -> Results:
@@ -71,7 +72,7 @@ def run_query(snapshot: Snapshot, like: Examples, unlike: Examples, search: Sear
         mask = _without_own_scenes(snapshot, likes, mask)
     limit = min(search.k or (DEFAULT_K if search.within is None else len(snapshot)), len(snapshot))
     groups, method = None, "annoy"
-    if mask is None and search.within is None and search.yardstick.plain and probe.single and not search.exact:
+    if mask is None and search.within is None and probe.centre is not None and not search.exact:
         groups = _widen(
             snapshot, lambda n: through_annoy(snapshot, probe, n) if n <= MAX_ANNOY_COUNT else None, search, limit
         )
@@ -109,7 +110,7 @@ def _without_own_scenes(snapshot: Snapshot, examples: Iterable[Resolved], mask: 
         else:
             serials = {scene.serial for scene in snapshot.find_scenes("source = ?", example.source)}
             if example.date and np.isfinite(tile["lon"]):
-                from imgret.areas import circle
+                from imgret.geo.areas import circle
 
                 there = Filter(circle(float(tile["lon"]), float(tile["lat"]), 0), example.date, example.date).rows(
                     snapshot

@@ -5,14 +5,21 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
+from imgret.io.remote import is_remote
 from imgret.metric.model import LOOK
 from imgret.scenes.pixels import array_reader, open_pixels
-from imgret.scenes.remote import is_remote
-from imgret.search.examples import Example, ExampleLike, Resolved, most_distinctive, parse_example, why_chosen
+from imgret.search.examples import (
+    Example,
+    ExampleLike,
+    Resolved,
+    most_distinctive,
+    parse_example,
+    why_chosen,
+)
 from imgret.search.filters import Filter
-from imgret.search.names import SceneNames
 from imgret.search.patches import array_scene, as_bands, from_pixels, open_example
 
 

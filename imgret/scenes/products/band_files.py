@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from imgret.errors import SceneError
-from imgret.scenes.grid import Grid
+from imgret.geo.grid import Grid
+from imgret.io.remote import base_name
 from imgret.scenes.header import Header, read_header
 from imgret.scenes.model import Band
-from imgret.scenes.remote import base_name
 from imgret.scenes.sensors import DEFAULT_ROLES
 
 CLOUD_MASKS = ("scl", "qa_pixel", "fmask")

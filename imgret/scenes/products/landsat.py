@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from defusedxml import ElementTree
 
-from imgret.dates import date_in_name
 from imgret.errors import SceneError
-from imgret.files import fingerprint
-from imgret.scenes.grid import Grid
-from imgret.scenes.listing import Folder, read_bytes
+from imgret.geo.grid import Grid
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.io.listings import Folder, read_bytes
+from imgret.io.remote import base_name
 from imgret.scenes.model import Band, Calibration, Product, Scene
 from imgret.scenes.products.band_files import assemble, needed
-from imgret.scenes.remote import base_name
 from imgret.scenes.sensors import sensor_of
 
 Groups = dict[str, dict[str, str]]

@@ -4,13 +4,13 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 
-from imgret.dates import date_in_name
-from imgret.files import fingerprint
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.io.listings import Folder
+from imgret.io.remote import base_name
 from imgret.scenes.calibration import calibrate
-from imgret.scenes.listing import Folder
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.products.band_files import CLOUD_MASKS, assemble, needed
-from imgret.scenes.remote import base_name
 from imgret.scenes.sensors import role_of, sensor_of
 
 _BAND_FILE = re.compile(

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from imgret.dates import date_in_name
-from imgret.files import fingerprint
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.io.listings import Folder
+from imgret.io.remote import base_name
 from imgret.scenes.calibration import calibrate, name_bands
 from imgret.scenes.header import read_header
-from imgret.scenes.listing import Folder
 from imgret.scenes.model import Calibration, Product, Scene
-from imgret.scenes.remote import base_name
 from imgret.scenes.sensors import sensor_of
 
 SUFFIXES = (".tif", ".tiff", ".jp2", ".png", ".jpg", ".jpeg", ".webp", ".img", ".nc", ".vrt")

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from defusedxml import ElementTree
 
-from imgret.dates import date_in_name
 from imgret.errors import SceneError
-from imgret.files import fingerprint
-from imgret.scenes.listing import Folder, read_bytes
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.io.listings import Folder, read_bytes
+from imgret.io.remote import base_name
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.products.band_files import assemble, needed
-from imgret.scenes.remote import base_name
 from imgret.scenes.sensors import SENTINEL_2, role_of, roles_of
 
 _METADATA = ("MTD_MSIL1C.xml", "MTD_MSIL2A.xml")

@@ -7,13 +7,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
-from imgret.dates import date_in_name
 from imgret.errors import SceneError
-from imgret.files import fingerprint
-from imgret.scenes import remote
-from imgret.scenes.calibration import SENTINEL_2_OFFSET, calibrate, contradicts_offset, darkest, with_options
+from imgret.io import remote
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.io.listings import Folder, file_stamp, read_bytes, read_head
+from imgret.scenes.calibration import (
+    SENTINEL_2_OFFSET,
+    calibrate,
+    contradicts_offset,
+    darkest,
+    with_options,
+)
 from imgret.scenes.header import read_header
-from imgret.scenes.listing import Folder, file_stamp, read_bytes, read_head
 from imgret.scenes.model import Band, Calibration, Product, Scene
 from imgret.scenes.products import landsat, sentinel2
 from imgret.scenes.products.band_files import CLOUD_MASKS, assemble, needed

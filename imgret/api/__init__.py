@@ -1,0 +1,1 @@
+"""The Python interface: `Archive`, `ingest` and `evaluate`."""

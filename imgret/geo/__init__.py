@@ -1,0 +1,1 @@
+"""Areas, grids, tiling and resampling. Nothing here reads or writes."""

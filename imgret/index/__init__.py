@@ -1,0 +1,1 @@
+"""The nearest rows among those allowed: through Annoy, or by a scan."""

@@ -1,0 +1,1 @@
+"""What people say of scenes: annotations, judgements and TREC files."""

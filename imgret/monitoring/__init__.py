@@ -1,0 +1,1 @@
+"""Places over time: histories, watches and the delivery of their alerts."""

@@ -1,0 +1,1 @@
+"""The options of each verb, declared once. No heavy library is imported here."""

@@ -1,0 +1,1 @@
+"""Pictures of tiles, read from their sources. The archive itself keeps no pixels."""

@@ -1,0 +1,1 @@
+"""The tile record, settings and cutting, shared by ingest and query."""
