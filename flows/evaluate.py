@@ -1,30 +1,35 @@
-"""The evaluation flow. Its summary becomes a Prefect artifact."""
+"""The evaluation flow."""
 
-import re
-
-from prefect import flow
-from prefect.artifacts import create_markdown_artifact
+from prefect import flow, task
 
 import imgret
 from imgret.evaluation.result import Evaluation
-from imgret.flows.config import Evaluate
-from imgret.report.summary import protocol_lines, tables
+from imgret.options.evaluate import EvaluateOptions
+from imgret.options.signatures import verb
+
+from . import artifacts
+from .outcome import Outcome
+from .tasks import LOCAL, summary_of
 
 
-@flow(name="imgret-evaluate", persist_result=False)
-def evaluate_flow(archive: str, config: Evaluate) -> Evaluation:
-    evaluation = imgret.evaluate(archive, **config.given("fail_under"))
-    create_markdown_artifact(_markdown(evaluation), "imgret-evaluation", f"mAP {evaluation.mean['map']:.3f}")
+@task(name="evaluate", task_run_name="evaluate: against {annotations}", **LOCAL)
+def evaluate(annotations: str, options: EvaluateOptions) -> Evaluation:
+    """Score every query, and write the files that are asked for."""
+    evaluation = imgret.evaluate(**options.given())
+    artifacts.scores(evaluation)
     return evaluation
 
 
-def _markdown(evaluation: Evaluation) -> str:
-    lines = [_plain(" ".join(protocol_lines(evaluation)))]
-    for table in tables(evaluation, full=False):
-        rows = [[*map(_plain, table.header)], ["---"] * len(table.header), *([*map(_plain, row)] for row in table.rows)]
-        lines += ["", f"### {_plain(table.title)}", "", *(f"| {' | '.join(row)} |" for row in rows)]
-    return "\n".join(lines)
+@flow(name="imgret-evaluate", persist_result=False, validate_parameters=False)
+@verb(EvaluateOptions, plain=True)
+def evaluate_flow(options: EvaluateOptions) -> Evaluation:
+    """Score an archive against annotations, or a TREC run against qrels.
 
+    The run fails, with a `RunFailedError`, if mAP is below `fail_under`.
 
-def _plain(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|!&#~])", r"\\\1", " ".join(text.split()))
+    Returns:
+        What `imgret.evaluate` returns.
+    """
+    evaluation = evaluate(summary_of([options.annotations or options.qrels]), options)
+    Outcome(evaluation=evaluation).raise_if_failed()
+    return evaluation

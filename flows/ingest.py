@@ -1,85 +1,91 @@
-"""The ingest flow. Each batch is a task, on this machine's processes or on a Dask cluster."""
+"""The ingest flow, with a task for each step."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
-from prefect.task_runners import ThreadPoolTaskRunner
 
+from imgret.api.archive import Archive
 from imgret.api.ingesting import ingest_with
-from imgret.errors import InputError, ServerError, WorkerDiedError
-from imgret.flows.config import Ingest
-from imgret.flows.notify import send_to_block
-from imgret.ingestion.run import IngestResult
-from imgret.ingestion.workers import Processes, Step, Workers, core_count
+from imgret.archive.catalogue import Catalogue
+from imgret.archive.merging import merge_segments
+from imgret.archive.writer import Change
+from imgret.ingestion import committing, discovering, indexing, planning
+from imgret.ingestion.destination import Destination
+from imgret.ingestion.pending import Pending
+from imgret.ingestion.run import IngestResult, Steps
+from imgret.ingestion.workers import Workers
+from imgret.io.remote import is_remote
+from imgret.options.ingest import IngestFlowOptions, SourceOptions
+from imgret.options.kinds import listed
+from imgret.options.signatures import verb
 
-DASK_TIMEOUT = 30
-
-
-# Prefect's cache keys see a path, not the file behind it; imgret has its own record of what is done.
-@task(name="batch", cache_policy=NO_CACHE, persist_result=False)
-def batch_task(work: Callable[[], list[Any]]) -> list[Any]:
-    return work()
-
-
-@flow(name="imgret-ingest", persist_result=False)
-def _ingest(archive: str, config: Ingest, count: int, progress: bool) -> IngestResult:
-    processes = Processes(count)
-
-    def submit(step: Step, shared: Any, batch: Sequence[Any]) -> Callable[[], list[Any]]:
-        # Inside a partial, the tiles are safe from Prefect and Dask, which walk through arguments in search of futures.
-        here = config.dask or config.workers == 0
-        future = batch_task.submit(
-            partial(step, shared, batch) if here else partial(processes.run, step, shared, batch)
-        )
-        return (lambda: _dask_result(future)) if config.dask else future.result
-
-    try:
-        return ingest_with(
-            Workers(count, submit),
-            config.sources,
-            archive,
-            config.options(),
-            progress=progress,
-            send_to_block=send_to_block,
-        )
-    finally:
-        processes.close()
+from . import artifacts
+from .alert import alert_on
+from .batches import task_workers
+from .outcome import Outcome
+from .tasks import LOCAL, NETWORKED, retry_if_any, summary_of
 
 
-def ingest_flow(archive: str, config: Ingest, *, progress: bool = False) -> IngestResult:
-    count = config.workers or core_count()
-    runner: Any = ThreadPoolTaskRunner(max_workers=count)
-    if config.dask:
-        runner, count = _dask_runner(config.dask)
-    return _ingest.with_options(task_runner=runner)(archive, config, count, progress)
+@task(name="discover", task_run_name="discover: {sources}", **NETWORKED)
+def discover(options: SourceOptions, sources: str) -> discovering.Discovery:
+    """List the products in the sources. No raster is opened."""
+    found = discovering.discover(options)
+    retry_if_any([one.source for one in found.products if one.problem and is_remote(one.source)])
+    return found
 
 
-def _dask_runner(address: str) -> tuple[Any, int]:
-    try:
-        from distributed import Client
-        from prefect_dask.task_runners import DaskTaskRunner
-    except ImportError as error:
-        raise InputError('ingest.dask needs prefect-dask. In imgret\'s folder, run: pip install ".[dask]"') from error
-    try:
-        with Client(address, timeout=DASK_TIMEOUT) as client:
-            client.wait_for_workers(1, DASK_TIMEOUT)
-            threads = sum(client.nthreads().values())
-    except (OSError, ValueError) as error:
-        raise ServerError(
-            f"No Dask scheduler with workers answers at {address} ({error}). Start one, or drop ingest.dask."
-        ) from error
-    return DaskTaskRunner(address=address), threads
+@task(name="plan", task_run_name="plan: {found}", **LOCAL)
+def plan(found: discovering.Discovery, archive: Destination, workers: Workers) -> planning.Plan:
+    """Decide which products are new or changed, and lay out their tiles."""
+    return planning.plan(found, archive, workers)
 
 
-def _dask_result(future: Any) -> list[Any]:
-    from distributed import KilledWorker
+@task(name="build the Annoy index", task_run_name="build the Annoy index: {pending}", **LOCAL)
+def build_index(pending: Pending, catalogue: Catalogue, last: bool) -> Change:
+    """Give the new tiles their vectors, refitting the metric if that is due, and index them."""
+    return indexing.build_index(pending, catalogue, last)
 
-    try:
-        # Dask gives a dead worker's batch to another. This is raised when it has killed several.
-        future.wrapped_future.result()
-    except KilledWorker as error:
-        raise WorkerDiedError(str(error)) from error
-    return future.result()
+
+@task(name="commit", task_run_name="commit: {pending}", **LOCAL)
+def commit(pending: Pending, change: Change, ledger: committing.Ledger) -> None:
+    """Show readers the new scenes and their index, in one transaction."""
+    committing.commit(pending, change, ledger)
+
+
+@task(name="merge Annoy indexes", task_run_name="merge Annoy indexes", **LOCAL)
+def merge(catalogue: Catalogue) -> None:
+    """Join small segments, so that a query has few indexes to ask."""
+    merge_segments(catalogue)
+
+
+@flow(name="imgret-ingest", persist_result=False, validate_parameters=False)
+@verb(IngestFlowOptions, plain=True)
+def ingest_flow(options: IngestFlowOptions) -> IngestResult:
+    """Add what is new or changed to an archive, and raise the alerts of its watches.
+
+    The run fails, with a `RunFailedError`, if every source did.
+
+    Returns:
+        What `imgret.ingest` returns.
+    """
+    steps = Steps(
+        discover=partial(discover, sources=summary_of(listed(options.sources))),
+        plan=plan,
+        build_index=build_index,
+        commit=commit,
+        merge=merge,
+    )
+    with task_workers(options) as workers:
+        result = ingest_with(options, workers, steps, alert_on)
+    if result.failed:
+        artifacts.failed_sources(result.failed)
+    if result.scenes:
+        _report_recall(options.folder)
+    Outcome(ingest=result).raise_if_failed()
+    return result
+
+
+def _report_recall(folder: Path) -> None:
+    with Archive(folder) as archive:
+        artifacts.index_recall([segment.record for segment in archive.snapshot().segments])

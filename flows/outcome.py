@@ -1,26 +1,43 @@
-"""What a run of the pipeline did. Prefect's own database is never read for this."""
+"""What a run did. Prefect's own database is never read for this."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from imgret.errors import ImgretError
 from imgret.evaluation.result import Evaluation
 from imgret.ingestion.run import IngestResult
-from imgret.search.hits import Results
+from imgret.search.results import Results
 
 
 @dataclass
 class Outcome:
+    """What each step of a run returned, and the files that it wrote."""
+
     ingest: IngestResult | None = None
     queries: list[Results] = field(default_factory=list)
     evaluation: Evaluation | None = None
     written: list[str] = field(default_factory=list)
-    missed_gate: str | None = None
+
+    @property
+    def missed_gate(self) -> str | None:
+        """A message, if the evaluation scored below its `fail_under`."""
+        return self.evaluation.missed_gate if self.evaluation else None
 
     @property
     def status(self) -> int:
-        return max(self.ingest.status if self.ingest else 0, int(bool(self.missed_gate)))
+        """The exit status of `imgret run`."""
+        return max(self.ingest.status if self.ingest else 0, 1 if self.missed_gate else 0)
+
+    def raise_if_failed(self) -> None:
+        """Make this a Failed run if no source could be read, or the gate was missed."""
+        ingest = self.ingest
+        if ingest and ingest.failed and len(ingest.failed) == ingest.found:
+            raise RunFailedError(f"Every source failed ({ingest.found:,} in all).", self)
+        if self.missed_gate:
+            raise RunFailedError(self.missed_gate, self)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `imgret run --json` prints."""
         return {
             "ingest": self.ingest and asdict(self.ingest),
             "queries": [results.to_dict() for results in self.queries],
@@ -31,14 +48,21 @@ class Outcome:
     def lines(self) -> list[str]:
         """For a log."""
         lines = []
-        if result := self.ingest:
+        if ingest := self.ingest:
             lines.append(
-                f"{result.scenes} new scenes, {result.tiles} tiles, "
-                f"{result.alerts} alerts, {len(result.failed)} failed."
+                f"{ingest.scenes} new scenes, {ingest.tiles} tiles, {ingest.alerts} alerts, "
+                f"{len(ingest.failed)} failed."
             )
-            lines += [
-                f"Failed: {failure.source!r}: {failure.reason}." for failure in result.failed
-            ] + result.undelivered
+            lines += [f"Failed: {one.source!r}: {one.reason}." for one in ingest.failed]
+            lines += ingest.undelivered
         if self.evaluation:
             lines.append(self.missed_gate or f"mAP is {self.evaluation.mean['map']:.3f}.")
         return lines
+
+
+class RunFailedError(ImgretError):
+    """A flow ran to its end, and failed. `outcome` holds what it did."""
+
+    def __init__(self, message: str, outcome: Outcome | None = None) -> None:
+        super().__init__(message)
+        self.outcome = outcome or Outcome()

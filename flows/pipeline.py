@@ -1,65 +1,99 @@
 """The whole pipeline: ingest, watches, queries, evaluation."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
 
-import imgret
-from imgret.api.ingesting import check_watches
-from imgret.archive.catalogue import NAME
-from imgret.flows.config import Config
-from imgret.flows.evaluate import evaluate_flow
-from imgret.flows.ingest import ingest_flow
-from imgret.flows.notify import send_to_block
-from imgret.flows.outcome import Outcome
-from imgret.flows.query import query_flow
+from imgret.api.archive import Archive
+from imgret.api.watching import save_watch
+from imgret.archive.catalogue import is_archive
+from imgret.ingestion.run import IngestResult
+from imgret.monitoring.watches import declaration
+from imgret.options.config import Config, load_config, parse_config
+from imgret.options.ingest import IngestFlowOptions
+from imgret.options.kinds import listed
+from imgret.options.spelling import spelling_errors
+
+from .alert import alert_on
+from .evaluate import evaluate_flow
+from .ingest import ingest_flow
+from .outcome import Outcome, RunFailedError
+from .query import query_flow
 
 
-@flow(name="imgret-pipeline", persist_result=False)
-def pipeline_flow(config: Config, progress: bool = False) -> Outcome:
-    return run_steps(config, progress=progress)
+@flow(name="imgret-pipeline", persist_result=False, validate_parameters=False)
+def pipeline_flow(config: str | dict[str, Any], progress: bool = False) -> Outcome:
+    """Do all that a config asks for, once.
+
+    The run fails, with a `RunFailedError`, if every source did or mAP is below `fail_under`.
+
+    Args:
+        config: The path of a TOML config; or its tables, with paths from the working folder.
+        progress: Show progress bars on standard error.
+
+    Returns:
+        What the ingest, each query and the evaluation returned.
+    """
+    read = parse_config(config, Path.cwd()) if isinstance(config, dict) else load_config(Path(config))
+    outcome = run_steps(read, progress=progress)
+    outcome.raise_if_failed()
+    return outcome
 
 
+@spelling_errors()
 def run_steps(config: Config, *, progress: bool = False, recurring: bool = False) -> Outcome:
     """A `recurring` run that finds nothing new stops after the ingest."""
     outcome = Outcome()
     if config.ingest:
-        watching = _keep_watches(config, backlog=False)
-        outcome.ingest = result = ingest_flow(config.archive, config.ingest, progress=progress)
-        if not _has_tiles(config):
+        options = replace(config.ingest, progress=progress or config.ingest.progress)
+        outcome.ingest = _ingest_and_watch(config, options, recurring)
+        if not _has_tiles(config) or (recurring and not outcome.ingest.scenes):
             return outcome
-        if config.ingest.attributes and (result.scenes or not recurring):
-            with imgret.Archive.open(config.archive) as archive:
-                archive.add_attributes(config.ingest.attributes)
-        # A watch needs a metric, so it follows the first scenes. They are news only if the schedule saw them come.
-        if not watching and _keep_watches(config, backlog=recurring):
-            result.alerts, result.undelivered = check_watches(Path(config.archive), config.ingest.wait, send_to_block)
-        if recurring and not result.scenes:
-            return outcome
-    for query in config.query:
-        outcome.queries.append(query_flow(config.archive, query))
-        outcome.written += query.output
-    if settings := config.evaluate:
-        outcome.evaluation = evaluate_flow(config.archive, settings)
-        outcome.written += [*settings.output, *filter(None, [settings.report])]
-        outcome.missed_gate = outcome.evaluation.missed_gate(settings.fail_under)
+    for query in config.queries:
+        outcome.queries.append(query_flow(config.archive, **query.given()))
+        outcome.written += listed(query.output)
+    if config.evaluate:
+        try:
+            outcome.evaluation = evaluate_flow(**config.evaluate.given())
+        except RunFailedError as error:
+            outcome.evaluation = error.outcome.evaluation
+        outcome.written += map(os.fspath, config.evaluate.written)
     return outcome
 
 
+def _ingest_and_watch(config: Config, options: IngestFlowOptions, recurring: bool) -> IngestResult:
+    was_empty = not _has_tiles(config)
+    if not was_empty:
+        _keep_watches(config, backlog=False)
+    try:
+        result = ingest_flow(**options.given())
+    except RunFailedError as error:  # what the archive already holds can still be searched
+        result = error.outcome.ingest or IngestResult()
+    if was_empty and config.watches and _has_tiles(config):
+        # A watch needs a metric, so it follows the first scenes. Those are news only if a schedule
+        # saw them come.
+        _keep_watches(config, backlog=recurring)
+        alerted = alert_on(options.folder, options.wait)
+        result.alerts += alerted.raised
+        result.undelivered = alerted.undelivered
+    return result
+
+
 def _has_tiles(config: Config) -> bool:
-    if not Path(config.archive, NAME).exists():
+    if not is_archive(Path(config.archive)):
         return False
-    with imgret.Archive.open(config.archive) as archive:
+    with Archive(config.archive) as archive:
         return bool(archive.snapshot().tile_count)
 
 
-def _keep_watches(config: Config, *, backlog: bool) -> bool:
-    """Add or update the config's watches. False if the archive cannot hold any yet."""
-    if not _has_tiles(config):
-        return False
-    with imgret.Archive.open(config.archive) as archive:
+def _keep_watches(config: Config, *, backlog: bool) -> None:
+    """Add the config's watches, and replace those whose entries have changed."""
+    with Archive(config.archive) as archive:
         saved = {watch.name: watch.declared for watch in archive.watches()}
-        for watch in config.watch:
-            if saved.get(watch.name) != (declared := watch.model_dump_json()):
-                archive.add_watch(**watch.given(), backlog=backlog, declared=declared)
-    return True
+    for watch in config.watches:
+        declared = declaration(watch)
+        if saved.get(watch.name) != declared:
+            save_watch(archive.folder, replace(watch, backlog=backlog or watch.backlog), declared)

@@ -1,56 +1,64 @@
 """The flow that a schedule or a work pool starts."""
 
 import datetime
+import logging
 import os
-import sys
-import traceback
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import deployment
-from prefect.states import Cancelled, Completed, Failed
+from prefect.states import Cancelled, Completed, Failed, State
 
 from imgret.errors import ImgretError
-from imgret.flows.config import load_config
-from imgret.flows.pipeline import run_steps
-from imgret.ingestion.workers import exit_with
+from imgret.ingestion.processes import exit_with
+from imgret.io.logs import log_to_standard_error
+from imgret.options.config import load_config
 
+from .pipeline import run_steps
+
+# Holds the process of `imgret schedule`, so that a run does not outlive it.
 OWNER_VARIABLE = "IMGRET_SCHEDULE_PID"
+# A state's message is shown on one line of Prefect's UI.
+_LINES_IN_STATE = 5
 
-
-def _report(text: str) -> None:
-    print(f"{datetime.datetime.now():%Y-%m-%d %H:%M:%S} {text}", file=sys.stderr, flush=True)
+log = logging.getLogger("imgret.flows.schedule")
 
 
 def _crashed(*_: Any, **__: Any) -> None:
-    _report("A run was cut short. The next one takes up its work.")
+    log_to_standard_error(log.name)
+    log.warning("A run was cut short. The next one takes up its work.")
 
 
 @flow(name="imgret-scheduled", persist_result=False, on_crashed=[_crashed])
-def scheduled_flow(config: str) -> Any:
-    """The config is read anew for each run."""
+def scheduled_flow(config: str) -> State[Any]:
+    """As `pipeline_flow`, but it stops after an ingest that finds nothing new.
+
+    Args:
+        config: The path of a TOML config, which is read anew for each run.
+    """
+    log_to_standard_error(log.name)
     if owner := os.environ.get(OWNER_VARIABLE):
         exit_with(int(owner))
     _cancel_missed_runs()
     try:
         outcome = run_steps(load_config(Path(config)), recurring=True)
+        for line in outcome.lines():
+            log.info(line)
+            get_run_logger().info(line)
+        outcome.raise_if_failed()
     except ImgretError as error:
-        _report(f"Error: {error}")
+        log.error("Error: %s", error)
         return Failed(message=str(error))
     except Exception:
-        _report(traceback.format_exc())  # Prefect's own console is silenced
+        log.exception("A run ended in a fault of imgret's own.")  # Prefect's console is silenced
         raise
-    for line in outcome.lines():
-        _report(line)
-        get_run_logger().info(line)
-    nothing_worked = outcome.status == 2 and outcome.ingest and outcome.ingest.failed
-    return (Failed if outcome.missed_gate or nothing_worked else Completed)(message=" ".join(outcome.lines()[:5]))
+    return Completed(message=" ".join(outcome.lines()[:_LINES_IN_STATE]))
 
 
 def _cancel_missed_runs() -> None:
-    """Prefect would replay every run that fell due while nothing was listening. This one does the work of all."""
+    """Prefect would replay every run that fell due while nothing listened. One does it all."""
     if not deployment.id:
         return
     overdue = FlowRunFilter.model_validate(
@@ -62,4 +70,5 @@ def _cancel_missed_runs() -> None:
     )
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=overdue):
-            client.set_flow_run_state(run.id, Cancelled(message="Folded into another run."), force=True)
+            cancelled: State[Any] = Cancelled(message="Folded into another run.")
+            client.set_flow_run_state(run.id, cancelled, force=True)

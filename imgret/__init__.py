@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from imgret.api.archive import Archive
     from imgret.api.evaluating import evaluate
+    from imgret.api.exporting import export
     from imgret.api.ingesting import dry_run, ingest
     from imgret.errors import ImgretError
+    from imgret.options.examples import Example
     from imgret.report.evaluation import write_report
-    from imgret.report.exports import export
-    from imgret.search.examples import Example
-    from imgret.search.hits import Hit, Results
+    from imgret.search.hits import Hit
+    from imgret.search.results import Results
 
 __all__ = [
     "Archive",
@@ -26,22 +27,26 @@ __all__ = [
     "write_report",
 ]
 
-# Loaded on first use, so that a query does not pay for the imports of an ingest.
+# Each is loaded on first use, so that a query does not pay for the imports of an ingest.
 _HOMES = {
     "Archive": "api.archive",
-    "Example": "search.examples",
+    "Example": "options.examples",
     "Hit": "search.hits",
     "ImgretError": "errors",
-    "Results": "search.hits",
+    "Results": "search.results",
     "dry_run": "api.ingesting",
     "evaluate": "api.evaluating",
-    "export": "report.exports",
+    "export": "api.exporting",
     "ingest": "api.ingesting",
     "write_report": "report.evaluation",
 }
 
+if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'imgret' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"imgret.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'imgret' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"imgret.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

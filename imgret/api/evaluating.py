@@ -1,34 +1,38 @@
 """`evaluate`, with the files that it is asked to write."""
 
-import os
-from collections.abc import Sequence
-from typing import Any
-
 from imgret.api.archive import Archive
-from imgret.evaluation import run
 from imgret.evaluation.result import Evaluation
-from imgret.io.files import PathLike, check_outputs
+from imgret.evaluation.run import evaluate_archive, evaluate_run
+from imgret.options.evaluate import EvaluateOptions
+from imgret.options.kinds import listed
+from imgret.options.signatures import verb
 
 
-def evaluate(
-    archive: PathLike | Archive | None = None, annotations: PathLike | None = None, *,
-    report: PathLike | None = None, note: str = "", output: PathLike | Sequence[PathLike] = (),
-    write_run: PathLike | None = None, write_qrels: PathLike | None = None, **options: Any,
-) -> Evaluation:  # fmt: skip
-    """Score an archive against annotations, or a `run` against `qrels`. `options` are those of `EvaluateOptions`."""
-    outputs = [output] if isinstance(output, str | os.PathLike) else list(output)
-    inputs = [annotations, *(options.get(name) for name in ("run", "qrels", "queries")), *options.get("compare", ())]
-    check_outputs(outputs, (".json", ".csv"), inputs)
-    check_outputs(filter(None, (report, write_run, write_qrels)), (), inputs)
-    evaluation = run.evaluate(archive, annotations, **options)
-    for path in outputs:
+@verb(EvaluateOptions)
+def evaluate(options: EvaluateOptions) -> Evaluation:
+    """Score an archive against annotations, or a TREC run against qrels.
+
+    Returns:
+        The scores. Its `missed_gate` is a message if mAP is below `fail_under`, and else None.
+    """
+    evaluation = _scored(options)
+    for path in listed(options.output):
         evaluation.save(path)
-    if write_run:
-        evaluation.write_run(write_run)
-    if write_qrels:
-        evaluation.write_qrels(write_qrels)
-    if report:
+    if options.write_run:
+        evaluation.write_run(options.write_run)
+    if options.write_qrels:
+        evaluation.write_qrels(options.write_qrels)
+    if options.report:
         from imgret.report.evaluation import write_report
 
-        write_report(evaluation, report, note=note)
+        write_report(evaluation, options.report, note=options.note)
     return evaluation
+
+
+def _scored(options: EvaluateOptions) -> Evaluation:
+    archive = options.archive
+    if archive and options.annotations:
+        opened = archive if isinstance(archive, Archive) else Archive(archive)
+        return evaluate_archive(opened.snapshot(), options.annotations, options)
+    assert options.run and options.qrels  # the options allow nothing else
+    return evaluate_run(options.run, options.qrels, options)

@@ -1,62 +1,56 @@
 """`ingest`: take new scenes in, then put the watches to them."""
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from imgret.archive.catalogue import NAME
-from imgret.archive.writer import writing
-from imgret.errors import ArchiveLockedError
-from imgret.ingestion.run import IngestResult, preview, run_ingest
+from imgret.archive.catalogue import is_archive
+from imgret.ingestion.attributes import join_attributes
+from imgret.ingestion.preview import preview
+from imgret.ingestion.run import IngestResult, Steps, run_ingest
 from imgret.ingestion.workers import Workers, local_workers
-from imgret.io.files import PathLike
-from imgret.monitoring.delivery import BlockSender, deliver
-from imgret.monitoring.watches import raise_alerts
-from imgret.options.ingest import IngestOptions
-
-Sources = PathLike | Sequence[PathLike]
+from imgret.monitoring.delivery import Alerted, alert
+from imgret.options.ingest import IngestOptions, SourceOptions
+from imgret.options.signatures import verb
+from imgret.options.spelling import spelled
 
 
-def ingest(sources: Sources, archive: PathLike, *, progress: bool = False, **options: Any) -> IngestResult:
-    """Add what is new or changed to an archive, making it if need be. `options` are those of `IngestOptions`.
+@verb(IngestOptions)
+def ingest(options: IngestOptions) -> IngestResult:
+    """Add what is new or changed to an archive, and raise the alerts of its watches.
 
-    A source that fails is listed in the result's `failed`, and the rest are kept.
+    Returns:
+        Counts of what was done. A source that fails is listed in `failed`, and the rest are kept.
     """
-    settings = IngestOptions(**options)
-    with local_workers(settings.workers) as workers:
-        return ingest_with(workers, sources, archive, settings, progress=progress)
+    with local_workers(options.workers) as workers:
+        return ingest_with(options, workers, Steps(), alert)
+
+
+@verb(SourceOptions)
+def dry_run(options: SourceOptions) -> dict[str, Any]:
+    """Show how each product would be read, and write nothing.
+
+    Returns:
+        The archive's `settings`; and for each of the `products` its sensor, date, bands and
+        scaling, or why it would be refused.
+    """
+    with local_workers(options.workers) as workers:
+        return preview(options, workers)
 
 
 def ingest_with(
-    workers: Workers, sources: Sources, archive: PathLike, options: IngestOptions, *,
-    progress: bool = False, send_to_block: BlockSender | None = None,
-) -> IngestResult:  # fmt: skip
-    folder = _folder(archive)
-    result = run_ingest(_listed(sources), folder, options, workers, progress=progress)
-    if (folder / NAME).exists():
-        result.alerts, result.undelivered = check_watches(folder, options.wait, send_to_block)
+    options: IngestOptions, workers: Workers, steps: Steps, alert: Callable[[Path, float], Alerted]
+) -> IngestResult:
+    """What a command and a flow share. They differ in what runs each step."""
+    folder = options.folder
+    result = run_ingest(folder, options, workers, steps)
+    result.failed = [replace(one, reason=spelled(one.reason)) for one in result.failed]
+    if not is_archive(folder):
+        return result
+    alerted = alert(folder, options.wait)
+    result.alerts = alerted.raised
+    result.undelivered = alerted.undelivered
+    if options.attributes and result.found > len(result.failed):
+        join_attributes(folder, options.attributes, options.wait)
     return result
-
-
-def check_watches(folder: Path, wait: float, send_to_block: BlockSender | None) -> tuple[int, list[str]]:
-    """How many alerts were raised, and why any receiver took none."""
-    with suppress(ArchiveLockedError), writing(folder, wait) as catalogue:
-        return raise_alerts(catalogue), deliver(catalogue, send_to_block)
-    return 0, []  # another writer has slipped in, and the watches are now its job
-
-
-def dry_run(sources: Sources, archive: PathLike | None = None, **options: Any) -> dict[str, Any]:
-    """Each product's sensor, date, bands and scaling, or why it would be refused. Nothing is written."""
-    settings = IngestOptions(**options)
-    with local_workers(settings.workers) as workers:
-        return preview(_listed(sources), _folder(archive) if archive else None, settings, workers)
-
-
-def _folder(archive: PathLike) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(archive)))
-
-
-def _listed(sources: Sources) -> list[PathLike]:
-    return [sources] if isinstance(sources, str | os.PathLike) else list(sources)

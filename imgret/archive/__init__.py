@@ -1,1 +1,1 @@
-"""The catalogue, segments and Annoy. The only place that knows the format, which docs/archive.md describes."""
+"""The stored format, which docs/archive.md describes. Every line of SQL is in here."""

@@ -1,10 +1,12 @@
-"""Finding scenes by what people call them: a name, a path or the end of one, with or without its suffix."""
+"""Finding scenes by what people call them: a name, a path or its end, with or without a suffix."""
 
 import re
 from collections import defaultdict
 from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
 
-from imgret.archive.catalogue import SceneRecord
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.io.text import folded
@@ -14,10 +16,24 @@ SCENE_COLUMNS = dict.fromkeys(
     ("scene_id", "scene_name", "file", "filename", "file_name", "path", "image", "product"), "scene"
 )
 _SUFFIX = re.compile(r"\.(tiff?|jp2|png|jpe?g|webp|img|nc|vrt|safe|zip|tar|tar\.gz|tgz|json|safe\.zip)$")
+# Enough of a name's end to hold its suffix.
+_ENDING = len(".tiff")
 
 
-def _parts(path: str) -> list[str]:
-    return [part for part in _SUFFIX.sub("", folded(path).replace("\\", "/")).split("/") if part not in ("", ".", "..")]
+class _Alias(NamedTuple):
+    """One thing that a scene is called."""
+
+    text: str
+    parts: list[str]
+    scene: SceneRecord
+
+
+class _Agreement(NamedTuple):
+    """How well an alias fits a name. Earlier fields count first."""
+
+    shared_parts: int
+    same_suffix: bool
+    same_spelling: bool
 
 
 class SceneNames:
@@ -28,27 +44,45 @@ class SceneNames:
     def sources(self) -> list[tuple[str, SceneRecord]]:
         """Every path that holds a scene, copies included."""
         by_key = {scene.key: scene for scene in self._snapshot.scenes}
-        rows = self._snapshot.catalogue.rows("SELECT source, key FROM sources WHERE key IS NOT NULL")
-        return [(source, by_key[key]) for source, key in rows if key in by_key]
+        keys = self._snapshot.catalogue.sources.keys()
+        return [(source, by_key[key]) for source, key in keys.items() if key in by_key]
 
     @cached_property
-    def _by_last_part(self) -> dict[str, list[tuple[list[str], str, SceneRecord]]]:
+    def _by_last_part(self) -> dict[str, list[_Alias]]:
+        named = list(self.sources)
+        for scene in self._snapshot.scenes:
+            named += [(scene.name, scene), (scene.key, scene)]
         table = defaultdict(list)
-        for text, scene in [*self.sources, *((text, s) for s in self._snapshot.scenes for text in (s.name, s.key))]:
+        for text, scene in named:
             if parts := _parts(text):
-                table[parts[-1]].append((parts, text, scene))
+                table[parts[-1]].append(_Alias(text, parts, scene))
         return table
 
     def find(self, name: str) -> SceneRecord | None:
         """The scene whose path shares the longest end with `name`."""
         wanted = _parts(name)
-        scores: dict[int, tuple[tuple[int, bool, bool], SceneRecord]] = {}
-        for parts, text, scene in self._by_last_part.get(wanted[-1], []) if wanted else []:
-            pairs = list(zip(reversed(parts), reversed(wanted), strict=False))
-            shared = next((count for count, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
-            score = (shared, folded(text).endswith(folded(name)[-5:]), text.endswith(name))
-            scores[scene.serial] = max(score, scores.get(scene.serial, (score,))[0]), scene
-        best = [scene for score, scene in scores.values() if score == max(other for other, _ in scores.values())]
-        if len(best) > 1:
-            raise InputError(f"{name!r} could be {best[0].source} or {best[1].source}. Give more of its path.")
-        return best[0] if best else None
+        aliases = self._by_last_part.get(wanted[-1], []) if wanted else []
+        if not aliases:
+            return None
+        scored = [(_agreement(alias, name, wanted), alias.scene) for alias in aliases]
+        top = max(score for score, _ in scored)
+        best, *others = {scene.serial: scene for score, scene in scored if score == top}.values()
+        if others:
+            raise InputError(
+                f"{name!r} could be {best.source} or {others[0].source}. Give more of its path."
+            )
+        return best
+
+
+def _parts(path: str) -> list[str]:
+    bare = _SUFFIX.sub("", folded(path).replace("\\", "/"))
+    return [part for part in bare.split("/") if part not in ("", ".", "..")]
+
+
+def _agreement(alias: _Alias, name: str, wanted: list[str]) -> _Agreement:
+    pairs = zip(reversed(alias.parts), reversed(wanted), strict=False)
+    return _Agreement(
+        shared_parts=len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))),
+        same_suffix=folded(alias.text).endswith(folded(name)[-_ENDING:]),
+        same_spelling=alias.text.endswith(name),
+    )

@@ -14,8 +14,10 @@ from imgret.errors import DamagedArchiveError
 from imgret.io.files import replacing
 
 DATA = "data"
-# A larger file is summed on opening only if its time of change is not the one recorded.
+# Summing a larger file would delay every query, so it is summed on opening only if its time of
+# change is not the one recorded.
 ALWAYS_SUMMED = 64 << 20
+_READ_BYTES = 1 << 20
 
 
 def new_stem() -> str:
@@ -25,13 +27,15 @@ def new_stem() -> str:
 def checksum(path: Path) -> str:
     digest = xxhash.xxh3_64()
     with path.open("rb") as stream:
-        while block := stream.read(1 << 20):
+        while block := stream.read(_READ_BYTES):
             digest.update(block)
     return digest.hexdigest()
 
 
 @dataclass(frozen=True)
 class StoredFile:
+    """`modified` is its time of change, in nanoseconds."""
+
     name: str
     size: int
     checksum: str
@@ -48,16 +52,18 @@ class StoredFile:
             status = path.stat()
             if status.st_size != self.size:
                 return f"has {status.st_size:,} bytes instead of {self.size:,}"
-            trusted = not thorough and self.size > ALWAYS_SUMMED and status.st_mtime_ns == self.modified
-            return None if trusted or checksum(path) == self.checksum else "does not match its checksum"
+            if not thorough and self.size > ALWAYS_SUMMED and status.st_mtime_ns == self.modified:
+                return None
+            return None if checksum(path) == self.checksum else "does not match its checksum"
         except OSError as error:
             return f"cannot be read ({error.strerror})"
 
     def checked_path(self, folder: Path) -> Path:
-        """Annoy crashes on a damaged file, or ranks wrongly in silence, so nothing is loaded unchecked."""
+        """Nothing is loaded unchecked: on a damaged file Annoy crashes, or is silently wrong."""
+        path = folder / DATA / self.name
         if problem := self.problem(folder, thorough=False):
-            raise DamagedArchiveError(f"{folder / DATA / self.name} {problem}. Run: imgret check --archive {folder}")
-        return folder / DATA / self.name
+            raise DamagedArchiveError(f"{path} {problem}. Run: imgret check --archive {folder}")
+        return path
 
 
 @contextmanager
@@ -69,7 +75,7 @@ def storing(folder: Path, name: str, written: list[StoredFile]) -> Iterator[Path
 
 
 def write_array(path: Path, chunks: Iterable[np.ndarray], dtype: np.dtype, shape: tuple[int, ...]) -> None:
-    """A .npy file from chunks. Plain writes report a full disk, where a mapped file would crash."""
+    """A .npy file from chunks. Plain writes report a full disk; a mapped file would crash."""
     with path.open("wb") as stream:
         header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(stream, header)

@@ -1,1 +1,1 @@
-"""The commands. They parse, call the library and print; heavy imports wait until a command runs."""
+"""The commands. They call the Python interface and print; heavy imports wait until one runs."""

@@ -1,86 +1,102 @@
 """imgret info, attributes, remove and check."""
 
 import sys
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from imgret.cli import common
-from imgret.cli.common import describe_settings, open_archive, print_json, say
+from imgret.cli.parameters import archive_option, json_option, open_archive, options_of
+from imgret.cli.printing import describe_settings, print_json, say
+from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
+
+if TYPE_CHECKING:
+    from imgret.archive.checking import CheckResult
+
+# Enough to show what is wrong with the names.
+SHOWN_UNMATCHED = 10
 
 
 @click.command()
-@common.archive_option
-@common.json_option
+@archive_option
+@json_option
 def info(archive: str, as_json: bool) -> None:
     """Show what an archive holds, and which sources failed."""
     facts = open_archive(archive).info()
-    if as_json:
-        print_json(facts)
-        return
+    (print_json if as_json else _print_info)(facts)
+
+
+def _print_info(facts: dict[str, Any]) -> None:
     dates = f", {facts['first_date']} to {facts['last_date']}" if facts["first_date"] else ""
-    say(
-        f"{facts['archive']}: {facts['scenes']:,} scenes, "
-        f"{facts['tiles']:,} tiles{dates}; {facts['bytes'] / 1e6:,.1f} MB"
-    )
+    counts = f"{facts['scenes']:,} scenes, {facts['tiles']:,} tiles"
+    say(f"{facts['archive']}: {counts}{dates}; {facts['bytes'] / 1e6:,.1f} MB")
+    versions = f"metric {facts['metric_version']}; format {facts['format']}"
     lines = {
         "Settings": describe_settings(facts),
         "Sensors": ", ".join(f"{name} ({count:,})" for name, count in facts["sensors"].items()),
-        "Index": f"{len(facts['segments'])} segments; metric {facts['metric_version']}; format {facts['format']}",
+        "Index": f"{len(facts['segments'])} segments; {versions}",
         "Attributes": ", ".join(facts["attributes"]),
         "Watches": ", ".join(facts["watches"]),
     }
-    say("\n".join(f"{title}: {text}" for title, text in lines.items() if text))
+    for title, text in lines.items():
+        if text:
+            say(f"{title}: {text}")
     for failure in facts["failed"]:
         say(f"Failed: {failure['source']}: {failure['reason']}.")
 
 
 @click.command()
-@click.argument("table", metavar="FILE.csv")
-@common.archive_option
-@common.wait_option
-@common.json_option
-def attributes(table: str, archive: str, wait: float, as_json: bool) -> None:
+@archive_option
+@options_of(AttributesOptions)
+@json_option
+def attributes(archive: str, as_json: bool, **options: Any) -> None:
     """Join a table's columns to scenes, for --where and --by.
 
     The column `scene` names each scene. Attributes never affect a distance.
     """
-    joined = open_archive(archive).add_attributes(table, wait=wait)
-    print_json(joined) if as_json else say(
-        f"Gave {joined.scenes:,} scenes the attributes {', '.join(joined.attributes)}."
-    )
+    joined = open_archive(archive).add_attributes(**options)
+    if as_json:
+        print_json(joined)
+    else:
+        say(f"Gave {joined.scenes:,} scenes the attributes {', '.join(joined.attributes)}.")
     if joined.unmatched:
-        say(f"{len(joined.unmatched)} rows match no scene: {', '.join(joined.unmatched[:10])}", err=True)
+        names = ", ".join(joined.unmatched[:SHOWN_UNMATCHED])
+        say(f"{len(joined.unmatched)} rows match no scene: {names}", err=True)
 
 
 @click.command()
-@click.argument("scenes", nargs=-1, required=True, metavar="SCENE...")
-@common.archive_option
-@common.wait_option
-@common.json_option
-def remove(scenes: tuple[str, ...], archive: str, wait: float, as_json: bool) -> None:
+@archive_option
+@options_of(RemoveOptions)
+@json_option
+def remove(archive: str, as_json: bool, **options: Any) -> None:
     """Remove scenes from an archive, by name, source or folder.
 
     Source files are not touched, and ingesting them again brings their scenes back.
     """
-    removed = open_archive(archive).remove(scenes, wait=wait)
-    print_json({"removed": removed}) if as_json else say(f"Removed {len(removed):,} scenes.")
+    removed = open_archive(archive).remove(**options)
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        say(f"Removed {len(removed):,} scenes.")
 
 
 @click.command()
-@common.archive_option
-@click.option("--repair/--no-repair", default=True, help="Rebuild what is damaged.  [default: repair]")
-@common.wait_option
-@common.json_option
-def check(archive: str, repair: bool, wait: float, as_json: bool) -> None:
+@archive_option
+@options_of(CheckOptions)
+@json_option
+def check(archive: str, as_json: bool, **options: Any) -> None:
     """Verify every file, and rebuild what can be derived."""
-    result = open_archive(archive).check(repair=repair, wait=wait)
-    if as_json:
-        print_json(result)
-    else:
-        say("\n".join([f"Checked {result.files} files: {len(result.problems) or 'none'} damaged.", *result.problems]))
-        if result.repaired:
-            say(
-                "The archive is whole again."
-                + (f" Ingest again to bring back {len(result.lost):,} lost scenes." if result.lost else "")
-            )
-    sys.exit(1 if result.lost or (result.problems and not result.repaired) else 0)
+    result = open_archive(archive).check(**options)
+    (print_json if as_json else _print_check)(result)
+    is_whole = not result.lost and (result.repaired or not result.problems)
+    sys.exit(0 if is_whole else 1)
+
+
+def _print_check(result: "CheckResult") -> None:
+    say(f"Checked {result.files} files: {len(result.problems) or 'none'} damaged.")
+    for problem in result.problems:
+        say(problem)
+    if result.lost:
+        count = len(result.lost)
+        say(f"The archive is whole again. Ingest again to bring back {count:,} lost scenes.")
+    elif result.repaired:
+        say("The archive is whole again.")

@@ -1,4 +1,4 @@
-"""The page's HTTP server: loopback only, and closed to other sites that the browser has open."""
+"""The page's HTTP server, on loopback only."""
 
 import signal
 import socket
@@ -10,33 +10,29 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imgret.api.archive import Archive
 from imgret.errors import ImgretError, InputError, ServerError
-from imgret.explorer.messages import Assessor, Judgement, NewWatch, Question
+from imgret.explorer.messages import JSON_OBJECT, Assessor, Judgement
+from imgret.explorer.origin import HOST, OwnOriginOnly
 from imgret.explorer.session import Session
+from imgret.explorer.uploads import Uploads
 from imgret.labels.judgements import Judgements
+from imgret.options.serving import ExploreOptions
+from imgret.options.spelling import as_keywords
 
-HOST = "127.0.0.1"
+# A request is held in memory whole.
 MAX_UPLOAD_BYTES = 128 << 20
 MAX_MESSAGE_BYTES = 1 << 20
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "
-    "frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
+_SHOWN_PROBLEMS = 3
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -45,84 +41,90 @@ class TooLargeError(InputError):
     """A request's body is past its limit."""
 
 
-class OwnOriginOnly:
-    """A foreign Host is how DNS rebinding shows itself; a foreign Origin, how another site's script does."""
+def serve(archive: Archive, options: ExploreOptions, announce: Callable[[str], None]) -> None:
+    """Run until Ctrl-C. `announce` gets the page's address."""
+    archive.snapshot().require_tiles()
+    judgements = Judgements(Path(options.judgements or archive.folder / "judgements.csv").absolute())
+    with _listen(options.port) as listener, tempfile.TemporaryDirectory(prefix="imgret-") as scratch:
+        session = Session(archive, judgements, Uploads(Path(scratch)))
+        session.warm_up()
+        config = uvicorn.Config(create_app(session), lifespan="off", ws="none", log_level="error")
+        announce(f"http://{HOST}:{listener.getsockname()[1]}/")
+        # uvicorn raises the signal again once it has stopped. This lets the scratch folder go first.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
 
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope)
-        host = headers.get("host", "")
-        # Any port will do, since the page may be reached through an SSH tunnel.
-        own = (
-            host.partition(":")[0] in (HOST, "localhost")
-            and headers.get("origin", f"http://{host}") == f"http://{host}"
-        )
-        if not own or (headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and scope["path"] != "/"):
-            await JSONResponse({"error": "This server answers only its own page."}, 403)(scope, receive, send)
-            return
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        await self.app(scope, receive, send_with_headers)
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise ServerError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another --port, or leave it out."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def create_app(session: Session) -> Starlette:
-    def get(work: Callable[..., Any], **defaults: str) -> Endpoint:
-        async def endpoint(request: Request) -> Response:
-            options = {name: request.query_params.get(name, default) for name, default in defaults.items()}
-            return _response(await run_in_threadpool(work, **request.path_params, **options), "image/png")
-
-        return endpoint
-
-    def post(work: Callable[..., Any], message: type[BaseModel]) -> Endpoint:
-        async def endpoint(request: Request) -> Response:
-            parsed = message.model_validate_json(await _body(request, MAX_MESSAGE_BYTES))
-            return _response(
-                await run_in_threadpool(work, *request.path_params.values(), parsed), "application/octet-stream"
-            )
-
-        return endpoint
-
     async def upload(request: Request) -> Response:
         content = await _body(request, MAX_UPLOAD_BYTES)
-        token, path = session.new_upload(request.query_params.get("name", ""))
-        await run_in_threadpool(path.write_bytes, content)
-        return JSONResponse({"upload": token})
+        name = request.query_params.get("name", "")
+        return JSONResponse({"upload": await run_in_threadpool(session.uploads.save, name, content)})
 
+    options = JSON_OBJECT.validate_json
     routes = [
-        Route("/api/archive", get(session.overview)),
-        Route("/api/scenes", get(session.scenes, text="")),
-        Route("/api/scenes/{key}", get(session.scene)),
-        Route("/api/scenes/{key}/{out:int}/{x:int}/{y:int}.png", get(session.map_tile, view="auto")),
-        Route("/api/tiles/{tile}.png", get(session.thumbnail, view="auto")),
+        _get("archive", session.overview),
+        _get("scenes", session.scenes, text=""),
+        _get("scenes/{key}", session.scene),
+        _get("scenes/{key}/{out:int}/{x:int}/{y:int}.png", session.map_square, view="auto"),
+        _get("tiles/{tile}.png", session.thumbnail, view="auto"),
         Route("/api/upload", upload, methods=["POST"]),
-        Route("/api/search", post(session.search, Question), methods=["POST"]),
-        Route("/api/export/{kind}", post(session.export, Question), methods=["POST"]),
-        Route("/api/judged", post(session.judged, Assessor), methods=["POST"]),
-        Route("/api/judge", post(session.judge, Judgement), methods=["POST"]),
-        Route("/api/evaluate", post(session.evaluate, Assessor), methods=["POST"]),
-        Route("/api/watch", post(session.watch, NewWatch), methods=["POST"]),
+        _post("search", session.search, options),
+        _post("export/{kind}", session.export, options),
+        _post("watch", session.watch, options),
+        _post("judged", session.judged, Assessor.model_validate_json),
+        _post("judge", session.judge, Judgement.model_validate_json),
+        _post("evaluate", session.evaluate, Assessor.model_validate_json),
         Mount("/leaflet", StaticFiles(directory=str(resources.files("xstatic.pkg.leaflet") / "data"))),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(
         routes=routes,
         middleware=[Middleware(OwnOriginOnly)],
-        exception_handlers=dict.fromkeys((ImgretError, ValidationError), _refusal),
+        exception_handlers={ImgretError: _refusal, ValidationError: _refusal},
     )
 
 
+def _get(path: str, work: Callable[..., Any], **defaults: str) -> Route:
+    async def endpoint(request: Request) -> Response:
+        given = {name: request.query_params.get(name, value) for name, value in defaults.items()}
+        result = await run_in_threadpool(work, **request.path_params, **given)
+        return _response(result, "image/png")
+
+    return Route(f"/api/{path}", endpoint)
+
+
+def _post(path: str, work: Callable[..., Any], parse: Callable[[bytes], Any]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        message = parse(await _body(request, MAX_MESSAGE_BYTES))
+        result = await run_in_threadpool(work, *request.path_params.values(), message)
+        return _response(result, "application/octet-stream")
+
+    return Route(f"/api/{path}", endpoint, methods=["POST"])
+
+
 def _response(result: Any, media_type: str) -> Response:
-    return Response(result, media_type=media_type) if isinstance(result, bytes) else JSONResponse(result)
+    if isinstance(result, bytes):
+        return Response(result, media_type=media_type)
+    return JSONResponse(result)
 
 
 async def _body(request: Request, limit: int) -> bytes:
-    refusal = TooLargeError(f"That is more than the limit of {limit >> 20} MB. Cut a smaller patch.")
+    refusal = TooLargeError(
+        f"That is more than the limit of {limit >> 20} MB. Cut a smaller patch."
+    )
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
     body = bytearray()
@@ -134,28 +136,8 @@ async def _body(request: Request, limit: int) -> bytes:
 
 
 def _refusal(_: Request, error: Exception) -> Response:
-    text = str(error)
+    text = as_keywords(str(error))
     if isinstance(error, ValidationError):
-        text = "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
+        problems = error.errors()[:_SHOWN_PROBLEMS]
+        text = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in problems)
     return JSONResponse({"error": text}, 413 if isinstance(error, TooLargeError) else 400)
-
-
-def serve(archive: Archive, port: int, judgements: str | None, announce: Callable[[str], None]) -> None:
-    archive.snapshot().require_tiles()
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise ServerError(
-            f"Port {port} cannot be used ({error.strerror}). Choose another --port, or leave it out."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, tempfile.TemporaryDirectory(prefix="imgret-") as scratch:
-        saved = Judgements(Path(judgements or archive.folder / "judgements.csv").absolute())
-        session = Session(archive, saved, Path(scratch))
-        session.warm_up()
-        server = uvicorn.Server(uvicorn.Config(create_app(session), lifespan="off", ws="none", log_level="error"))
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/")
-        # uvicorn raises the signal again once it has stopped; this lets the scratch folder be removed first.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            server.run([listener])

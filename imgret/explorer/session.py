@@ -1,37 +1,33 @@
 """What the page's requests do, with no HTTP in it."""
 
-import base64
-import re
 import shutil
 import tempfile
-import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from imgret.api.archive import Archive
-from imgret.archive.catalogue import SceneRecord
-from imgret.archive.snapshot import Snapshot
-from imgret.errors import InputError, SceneError
-from imgret.evaluation.run import evaluate
-from imgret.explorer.messages import Assessor, Judgement, NewWatch, Pointer, Question
-from imgret.features.colours import channels
+from imgret.api.evaluating import evaluate
+from imgret.api.exporting import export
+from imgret.api.watching import save_watch
+from imgret.archive.scene_table import SceneRecord
+from imgret.errors import InputError
+from imgret.explorer.messages import Assessor, Json, Judgement, Pointer, read_query, read_watch
+from imgret.explorer.pointing import example_at, row_at, scene_at
+from imgret.explorer.uploads import Uploads
 from imgret.labels.judgements import Judgements
-from imgret.pictures.tiles import example_picture, placeholder, png, render_window, tile_pictures
-from imgret.report.exports import export, feature_collection
-from imgret.scenes.pixels import open_pixels
-from imgret.search.examples import Example, Resolved
-from imgret.search.hits import Results
+from imgret.options.examples import Example
+from imgret.pictures.rendering import data_url, png
+from imgret.pictures.scenes import scene_square
+from imgret.pictures.tiles import THUMBNAIL, example_picture, tile_pictures
+from imgret.report.exports import feature_collection
+from imgret.search.query import run_query
+from imgret.search.resolved import Resolved
+from imgret.search.results import Results
 
+# More would make the list slow to open. Typing narrows it.
 PAGE_OF_SCENES = 300
-MAP_TILE = 256
-# Hot pixels are found at full resolution, which is too slow for a map tile that shows more than this.
-MAX_HEAT_SPAN = 1024
-MAX_UPLOADS = 20
-UPLOAD_SUFFIXES = (".tif", ".tiff", ".jp2", ".png", ".jpg", ".jpeg", ".webp")
 EXPORTS = ("csv", "geojson", "gpkg", "png", "zip")
 
 
@@ -39,106 +35,90 @@ EXPORTS = ("csv", "geojson", "gpkg", "png", "zip")
 class Session:
     archive: Archive
     judgements: Judgements
-    scratch: Path
+    uploads: Uploads
 
     def warm_up(self) -> None:
-        """Check and load the index now, so that the first click is as quick as the rest, and damage shows at once."""
+        """Load the index now, so that the first click is quick, and damage shows at once."""
         snapshot = self.archive.snapshot()
-        self.search(Question(like=[Pointer(tile=snapshot.tile_ids(snapshot.live_rows()[:1])[0])]))
+        (tile,) = snapshot.tile_ids(snapshot.live_rows()[:1])
+        self.search({"like": [{"tile": tile}]})
 
-    def overview(self) -> dict[str, Any]:
+    def overview(self) -> Json:
         snapshot = self.archive.snapshot()
-        sensors = snapshot.catalogue.rows(
-            "SELECT DISTINCT sensor FROM scenes WHERE removed IS NULL AND sensor IS NOT NULL"
-        )
         return {
             "name": snapshot.folder.name,
             "scenes": snapshot.scene_count,
             "tiles": snapshot.tile_count,
             "tile_size": snapshot.settings.tile_size,
-            "infrared": {"swir16", "swir22"} <= {*snapshot.settings.bands},
-            "sensors": sorted(sensor for (sensor,) in sensors),
+            "infrared": {"swir16", "swir22"} <= set(snapshot.settings.bands),
+            "sensors": sorted(filter(None, snapshot.catalogue.scenes.totals().sensors)),
             "attributes": sorted(snapshot.attributes),
             "judgements": str(self.judgements.path),
         }
 
-    def scenes(self, text: str) -> dict[str, Any]:
-        snapshot, words = self.archive.snapshot(), text.casefold().split()
-        found = [
-            s for s in snapshot.scenes if all(word in f"{s.name} {s.date} {s.sensor}".casefold() for word in words)
-        ]
+    def scenes(self, text: str) -> Json:
+        """The newest scenes whose name, date or sensor has each word of the text."""
+        snapshot = self.archive.snapshot()
+        words = text.casefold().split()
+
+        def matches(scene: SceneRecord) -> bool:
+            facts = f"{scene.name} {scene.date} {scene.sensor}".casefold()
+            return all(word in facts for word in words)
+
+        found = list(filter(matches, snapshot.scenes))
         found.sort(key=lambda scene: (scene.date or "", scene.name), reverse=True)
         hot = set(snapshot.column("scene")[snapshot.column("hot_pixels") > 0].tolist())
-        shown = [{"key": s.key, "name": s.name, "date": s.date, "hot": s.serial in hot} for s in found[:PAGE_OF_SCENES]]
+        shown = [
+            {"key": scene.key, "name": scene.name, "date": scene.date, "hot": scene.serial in hot}
+            for scene in found[:PAGE_OF_SCENES]
+        ]
         return {"scenes": shown, "total": len(found)}
 
-    def scene(self, key: str) -> dict[str, Any]:
+    def scene(self, key: str) -> Json:
         snapshot = self.archive.snapshot()
-        scene = _scene(snapshot, key)
+        scene = scene_at(snapshot, key)
         tiles = snapshot.tiles(snapshot.rows_of(scene.serial))
-        hot = tiles[tiles["hot_pixels"] > 0][["row", "col"]].tolist()
-        return {"key": key, "hot": hot} | {
-            name: getattr(scene, name) for name in ("name", "date", "sensor", "width", "height")
+        return {
+            "key": key,
+            "hot": tiles[tiles["hot_pixels"] > 0][["row", "col"]].tolist(),
+            "name": scene.name,
+            "date": scene.date,
+            "sensor": scene.sensor,
+            "width": scene.width,
+            "height": scene.height,
         }
 
-    def map_tile(self, key: str, out: int, x: int, y: int, view: str) -> bytes:
-        """A square of a scene, zoomed `out` by that many halvings from the archive's resolution."""
+    def map_square(self, key: str, out: int, x: int, y: int, view: str) -> bytes:
         snapshot = self.archive.snapshot()
-        record, bands = _scene(snapshot, key), snapshot.settings.bands
-        span, sheet = MAP_TILE << min(out, 20), Image.new("RGBA", (MAP_TILE, MAP_TILE))
-        height, width = min(span, record.height - y * span), min(span, record.width - x * span)
-        if min(height, width) <= 0:
-            return png(sheet)
-        box = snapshot.frame(record).scene_box(y * span, x * span, (height, width))
-        shape = (max(1, round(height * MAP_TILE / span)), max(1, round(width * MAP_TILE / span)))
-        preview = view != "heat" or max(box[2] - box[0], box[3] - box[1]) > 2 * MAX_HEAT_SPAN
-        roles = [bands[index] for index in sorted({*channels(bands, infrared=view != "true")})]
-        try:
-            with open_pixels(
-                replace(record.scene.only(roles), cloud=None), snapshot.settings.ranges, preview=preview
-            ) as read:
-                sheet.paste(
-                    render_window(read(box, shape), box, roles, view if not preview or view == "true" else "auto")
-                )
-        except SceneError:
-            sheet.paste(placeholder(max(shape)).crop((0, 0, shape[1], shape[0])))
-        return png(sheet)
+        return png(scene_square(snapshot, scene_at(snapshot, key), out, x, y, view))
 
     def thumbnail(self, tile: str, view: str) -> bytes:
         snapshot = self.archive.snapshot()
-        return png(
-            tile_pictures(snapshot, np.array([_row(snapshot, tile)]), view, max(128, snapshot.settings.tile_size))[0]
-        )
+        size = max(THUMBNAIL, snapshot.settings.tile_size)
+        return png(tile_pictures(snapshot, row_at(snapshot, tile), view, size)[0])
 
-    def new_upload(self, name: str) -> tuple[str, Path]:
-        """Each upload has a folder of its own, so that one can never be another's sidecar."""
-        if not name.lower().endswith(UPLOAD_SUFFIXES):
-            raise InputError(f"{name} cannot be an example. Drop a file ending in {', '.join(UPLOAD_SUFFIXES)}.")
-        for old in sorted(self.scratch.glob("upload-*"), key=lambda folder: folder.stat().st_mtime)[: 1 - MAX_UPLOADS]:
-            shutil.rmtree(old, ignore_errors=True)
-        token = f"upload-{uuid.uuid4().hex}"
-        (self.scratch / token).mkdir()
-        return token, self.scratch / token / re.sub(r"[^A-Za-z0-9.()-]", "_", name)[-120:].lstrip(".")
-
-    def search(self, question: Question) -> dict[str, Any]:
-        results = self._results(question)
-        examples = {
-            kind: [self._shown(results.snapshot, example, question.view) for example in getattr(results, kind)]
-            for kind in ("like", "unlike")
+    def search(self, message: Json) -> Json:
+        options = read_query(message, self._example)
+        results = run_query(self.archive.snapshot(), options)
+        return feature_collection(results) | {
+            "like": [_shown(results, example, options.view) for example in results.like],
+            "unlike": [_shown(results, example, options.view) for example in results.unlike],
+            "method": results.method,
         }
-        return feature_collection(results) | examples | {"method": results.method}
 
-    def export(self, kind: str, question: Question) -> bytes:
+    def export(self, kind: str, message: Json) -> bytes:
         if kind not in EXPORTS:
             raise InputError(f"There is no export {kind!r}. Use {', '.join(EXPORTS)}.")
-        with (
-            tempfile.TemporaryDirectory(dir=self.scratch) as folder,
-            tempfile.TemporaryDirectory(dir=self.scratch) as chips,
-        ):
+        options = read_query(message, self._example)
+        results = run_query(self.archive.snapshot(), options)
+        with tempfile.TemporaryDirectory(dir=self.uploads.scratch) as folder:
             target = Path(folder, f"hits.{kind}")
-            export(self._results(question), chips if kind == "zip" else target, view=question.view)
             if kind == "zip":
+                (chips := Path(folder, "chips")).mkdir()
+                export(results, chips)
                 shutil.make_archive(str(target.with_suffix("")), "zip", chips)
+            else:
+                export(results, target, view=options.view)
             return target.read_bytes()
 
     def judged(self, who: Assessor) -> dict[str, bool]:
@@ -146,13 +126,19 @@ class Session:
 
     def judge(self, judgement: Judgement) -> dict[str, bool]:
         snapshot = self.archive.snapshot()
-        rows = np.array([_row(snapshot, judgement.tile)])
+        rows = row_at(snapshot, judgement.tile)
         scene = snapshot.scene(int(snapshot.tiles(rows)["scene"][0]))
-        entry = {"tile": snapshot.tile_ids(rows)[0], "label": judgement.label, "assessor": judgement.assessor}
-        self.judgements.record(entry | {"scene": scene.name, "date": scene.date or ""}, judgement.relevant)
+        entry = {
+            "tile": snapshot.tile_ids(rows)[0],
+            "label": judgement.label,
+            "assessor": judgement.assessor,
+            "scene": scene.name,
+            "date": scene.date or "",
+        }
+        self.judgements.record(entry, judgement.relevant)
         return self.judged(judgement)
 
-    def evaluate(self, who: Assessor) -> dict[str, Any]:
+    def evaluate(self, who: Assessor) -> Json:
         if sum(self.judged(who).values()) < 2:
             raise InputError("Mark two or more hits as right first.")
         result = evaluate(self.archive, self.judgements.path, label=who.label, unjudged="skip")
@@ -161,58 +147,19 @@ class Session:
             "systems": {system["name"]: system["mean"]["map"] for system in result.systems},
         }
 
-    def watch(self, request: NewWatch) -> dict[str, Any]:
-        receiver = self.archive.folder / "alerts.jsonl"
-        options = request.model_dump(include={"within", "bbox", "where"})
-        saved = self.archive.add_watch(request.name, *self._examples(request), notify=receiver, **options)
-        return {"name": saved.name, "threshold": saved.threshold, "notify": str(receiver)}
-
-    def _results(self, question: Question) -> Results:
-        return self.archive.query(*self._examples(question), **question.model_dump(exclude={"like", "unlike", "view"}))
-
-    def _examples(self, question: Question) -> tuple[list[Example], list[Example]]:
-        return [*map(self._example, question.like)], [*map(self._example, question.unlike)]
+    def watch(self, message: Json) -> Json:
+        receiver = str(self.archive.folder / "alerts.jsonl")
+        saved = save_watch(self.archive.folder, read_watch(message, self._example, receiver))
+        return {"name": saved.name, "threshold": saved.threshold, "notify": receiver}
 
     def _example(self, pointer: Pointer) -> Example:
-        snapshot = self.archive.snapshot()
-        if pointer.upload is not None:
-            files = (
-                list((self.scratch / pointer.upload).glob("*"))
-                if re.fullmatch(r"upload-[0-9a-f]{32}", pointer.upload)
-                else []
-            )
-            if not files:
-                raise InputError("That file is no longer here. Drop it again.")
-            return Example(files[0], name=files[0].name)
-        if pointer.scene is None:
-            return Example(snapshot.tile_ids(np.array([_row(snapshot, pointer.tile or "")]))[0])
-        scene = _scene(snapshot, pointer.scene)
-        if pointer.box:
-            (step_x, step_y), (left, top, right, bottom) = snapshot.frame(scene).step, pointer.box
-            window = (left * step_x, top * step_y, (right - left) * step_x, (bottom - top) * step_y)
-            return Example(scene.key, window, name=f"a box in {scene.name}")
-        rows, half, (x, y) = snapshot.rows_of(scene.serial), snapshot.settings.tile_size / 2, pointer.point or (0, 0)
-        tiles = snapshot.tiles(rows)
-        gaps = np.maximum(np.abs(tiles["col"] + half - x), np.abs(tiles["row"] + half - y))
-        if gaps.min() > half:
-            raise InputError("The archive has no tile there. Click where the scene has data.")
-        return Example(snapshot.tile_ids(rows[[gaps.argmin()]])[0])
-
-    @staticmethod
-    def _shown(snapshot: Snapshot, example: Resolved, view: str) -> dict[str, str]:
-        if example.row is not None:
-            return {"tile": snapshot.tile_ids(np.array([example.row]))[0], "title": example.stands_for}
-        picture = base64.b64encode(png(example_picture(snapshot, example, view, 128))).decode()
-        return {"picture": f"data:image/png;base64,{picture}", "title": f"{example.example}: {example.stands_for}"}
+        return example_at(self.archive.snapshot(), self.uploads, pointer)
 
 
-def _scene(snapshot: Snapshot, key: str) -> SceneRecord:
-    for scene in snapshot.find_scenes("key = ?", key):
-        return scene
-    raise InputError("The archive has no such scene. It may have been removed: reload the page.")
-
-
-def _row(snapshot: Snapshot, tile: str) -> int:
-    if (row := snapshot.find_tile(tile)) is None:
-        raise InputError("The archive has no such tile. It may have been removed: search again.")
-    return row
+def _shown(results: Results, example: Resolved, view: str) -> dict[str, str]:
+    """The page fetches the picture of a stored tile itself. Any other is sent along."""
+    if example.row is not None:
+        (tile,) = results.snapshot.tile_ids(np.array([example.row]))
+        return {"tile": tile, "title": example.stands_for}
+    picture = example_picture(results.snapshot, example, view, THUMBNAIL)
+    return {"picture": data_url(picture), "title": f"{example.example}: {example.stands_for}"}

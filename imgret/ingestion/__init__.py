@@ -1,1 +1,1 @@
-"""Plan what is new, describe it batch by batch, and commit."""
+"""Putting scenes into an archive and taking them out: discover, plan, describe, index, commit."""

@@ -1,47 +1,63 @@
-"""The user's own facts about scenes, such as a volcano's name. They filter and group, and never rank."""
+"""Joining the user's own facts to scenes, such as a volcano's name. They never affect a rank."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from imgret.archive.fields import SCENE_FIELDS, TILE_FIELDS
+from imgret.archive.locking import writing
 from imgret.archive.names import SCENE_COLUMNS, SceneNames
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.writer import writing
 from imgret.errors import InputError
 from imgret.io.files import PathLike
-from imgret.io.tables import read_rows
-from imgret.search.filters import SCENE_FIELDS, TILE_FIELDS
+from imgret.io.tables import Row, read_rows
+
+# By the scene's key and the attribute's name.
+Values = dict[tuple[str, str], str]
 
 
 @dataclass(frozen=True)
 class Joined:
+    """How many `scenes` got which `attributes`, and the names that matched no scene."""
+
     scenes: int
     attributes: tuple[str, ...]
     unmatched: tuple[str, ...]
 
 
 def join_attributes(folder: Path, table: PathLike, wait: float) -> Joined:
-    """Store each column of a CSV file for the scenes that it names. Built-in fields, such as date, are left alone."""
+    """Store each column of a CSV file for the scenes that it names."""
     rows = read_rows(table, ["scene"], SCENE_COLUMNS)
+    values: Values = {}
+    unmatched = []
     with writing(folder, wait) as catalogue:
         names = SceneNames(Snapshot(catalogue))
-        matches = [(row, names.find(row.cells.get("scene", ""))) for row in rows]
-        values: dict[tuple[str, str], str] = {}
-        for row, scene in matches:
-            for name, value in row.cells.items():
-                if (
-                    scene
-                    and name not in (*SCENE_FIELDS, *TILE_FIELDS)
-                    and values.setdefault((scene.key, name), value) != value
-                ):
-                    raise row.error(
-                        f"{scene.name} already has the {name} {values[scene.key, name]!r}. Keep one row a scene."
-                    )
+        for row in rows:
+            if scene := names.find(row.cells.get("scene", "")):
+                _collect(row, scene, values)
+            else:
+                unmatched.append(row.cells.get("scene", row.where))
         if not values:
             raise InputError(
-                f"{table} gives no attribute to any scene of the archive. Compare its names with: imgret list"
+                f"{table} gives no attribute to any scene of the archive. "
+                "Compare its names with: imgret list"
             )
         with catalogue.transaction():
             for (key, name), value in values.items():
-                catalogue.insert("attributes", (key, name, value))
-    unmatched = tuple(row.cells.get("scene", row.where) for row, scene in matches if not scene)
-    return Joined(len({key for key, _ in values}), tuple(sorted({name for _, name in values})), unmatched)
+                catalogue.attributes.put(key, name, value)
+    return Joined(
+        scenes=len({key for key, _ in values}),
+        attributes=tuple(sorted({name for _, name in values})),
+        unmatched=tuple(unmatched),
+    )
+
+
+def _collect(row: Row, scene: SceneRecord, values: Values) -> None:
+    for name, value in row.cells.items():
+        if name in SCENE_FIELDS or name in TILE_FIELDS:  # such as date: the archive's own to give
+            continue
+        earlier = values.setdefault((scene.key, name), value)
+        if earlier != value:
+            raise row.error(
+                f"{scene.name} already has the {name} {earlier!r}. Keep one row a scene."
+            )

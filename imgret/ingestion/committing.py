@@ -1,168 +1,168 @@
-"""Recording what became of each source. A scene and its tiles arrive in one transaction, or not at all."""
+"""The last step: record what became of each source. A scene arrives whole, or not at all."""
 
+import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import replace
 
 from imgret.archive.catalogue import Catalogue
-from imgret.archive.snapshot import Snapshot
-from imgret.archive.upkeep import add_segment, remove_scene
+from imgret.archive.scene_table import SceneRecord
+from imgret.archive.source_table import SourceRecord
 from imgret.archive.writer import Change
-from imgret.ingestion.describing import Described, Failure, Opened
-from imgret.ingestion.planning import Planned, Request
-from imgret.io.files import fingerprint
+from imgret.ingestion.deciding import Link
+from imgret.ingestion.describing import Failure, Opened
+from imgret.ingestion.pending import Finished, Pending
+from imgret.ingestion.planning import Request
 from imgret.io.listings import container_of
 from imgret.io.remote import is_remote
-from imgret.scenes.model import Scene
-from imgret.tiles.record import TILE
 
+log = logging.getLogger(__name__)
+
+# A source that fails again waits a minute, then twice as long each time, up to a day.
+FIRST_RETRY_SECONDS = 60
 MAX_RETRY_SECONDS = 86_400
+_MAX_DOUBLINGS = 20
 
 
-@dataclass
-class Pending:
-    """What waits for the next commit."""
-
-    scenes: list[tuple[Planned, Sequence[Described]]] = field(default_factory=list)
-    links: list[tuple[Opened, str]] = field(default_factory=list)
-    outside: list[str] = field(default_factory=list)
-    failed: list[Failure] = field(default_factory=list)
-    tiles: int = 0
+def commit(pending: Pending, change: Change, ledger: "Ledger") -> None:
+    """Show readers the change, in one transaction with the record of every pending source."""
+    change.commit(lambda: ledger.record(pending))
+    log.info("Committed %r", pending)
 
 
-def commit(catalogue: Catalogue, pending: Pending, stamps: Mapping[str, str], request: Request, *, last: bool) -> None:
-    if not (pending.scenes or pending.links or pending.outside or pending.failed):
-        return
-    change = Change(Snapshot(catalogue))
-    first_serial = (catalogue.value("SELECT seq FROM sqlite_sequence WHERE name = 'scenes'") or 0) + 1
-    counts = [sum(len(part.tiles) for part in parts) for _, parts in pending.scenes]
-    if pending.scenes:
-        parts = [part for _, parts in pending.scenes for part in parts]
-        tiles = np.frombuffer(bytearray().join(part.tiles.tobytes() for part in parts), TILE)
-        tiles["scene"] = first_serial + np.arange(len(counts)).repeat(counts)
-        add_segment(change, change.write_contents(tiles, (part.descriptors for part in parts)), last=last)
+class Ledger:
+    """Writes one run's outcomes to the catalogue. `stamps` are those of the sources as found."""
 
-    def record() -> None:
-        ledger = _Ledger(catalogue, stamps, request)
-        for item, key in pending.links:
-            ledger.link(item, key)
-        for serial, ((planned, _), count) in enumerate(zip(pending.scenes, counts, strict=True), first_serial):
-            ledger.add(planned, serial, count)
+    def __init__(self, catalogue: Catalogue, stamps: Mapping[str, str], request: Request) -> None:
+        self.catalogue = catalogue
+        self._scenes = catalogue.scenes
+        self._sources = catalogue.sources
+        self._stamps = stamps
+        self._request = request
+        # The keys of scenes that a source has stopped pointing to.
+        self._abandoned: set[str] = set()
+
+    def record(self, pending: Pending) -> None:
+        for link in pending.links:
+            self._link(link)
+        for serial, scene in enumerate(pending.scenes, self._scenes.last_serial() + 1):
+            self._add(scene, serial)
         for source in pending.outside:
-            ledger.note(source, ledger.key_of(source))
+            self._sources.put(self._seen(source, self._sources.key_of(source)))
         for failure in pending.failed:
-            ledger.fail(failure)
-        ledger.settle()
+            self._fail(failure)
+        while self._abandoned:
+            self._settle(self._abandoned.pop())
 
-    change.commit(record)
+    def forget_vanished_failures(self) -> None:
+        """A file that failed and has since been deleted is no failure any more."""
+        for record in self._sources.failed():
+            source = record.source
+            is_there = source in self._stamps or is_remote(source) or os.path.exists(source)
+            if record.key is None and not is_there:
+                self._sources.forget(source)
 
-
-@dataclass
-class _Ledger:
-    catalogue: Catalogue
-    stamps: Mapping[str, str]
-    request: Request
-    # The keys of scenes that a source has stopped pointing to.
-    abandoned: set[str] = field(default_factory=set)
-
-    def key_of(self, source: str) -> str | None:
-        return self.catalogue.value("SELECT key FROM sources WHERE source = ?", source)
-
-    def note(self, source: str, key: str | None, *failure: object) -> None:
-        if (before := self.key_of(source)) and before != key:
-            self.abandoned.add(before)
-        row = (
-            source,
-            self.stamps[source],
-            self.request.calibration,
-            self.request.selection,
-            key,
-            *(failure or (None, 0, None)),
+    def _seen(self, source: str, key: str | None) -> SourceRecord:
+        return SourceRecord(
+            source=source,
+            stamp=self._stamps[source],
+            calibration=self._request.calibration,
+            selection=self._request.selection,
+            key=key,
         )
-        self.catalogue.insert("sources", row)
 
-    def fail(self, failure: Failure) -> None:
-        """A scene that was good before stays. The wait before the next try doubles each time."""
-        query = "SELECT attempts FROM sources WHERE source = ? AND stamp = ?"
-        attempts = self.catalogue.value(query, failure.source, self.stamps[failure.source]) or 0
-        retry_at = time.time() + min(MAX_RETRY_SECONDS, 60 * (2 ** min(attempts, 20) - 1))
-        self.note(failure.source, self.key_of(failure.source), failure.reason, attempts + 1, retry_at)
+    def _point(self, source: str, key: str) -> None:
+        before = self._sources.key_of(source)
+        if before and before != key:
+            self._abandoned.add(before)
+        self._sources.put(self._seen(source, key))
 
-    def add(self, planned: Planned, serial: int, tiles: int) -> None:
-        item, scene = planned.opened, planned.opened.scene
+    def _fail(self, failure: Failure) -> None:
+        """A scene that was good before stays."""
+        known = self._sources.get(failure.source)
+        record = self._seen(failure.source, known.key if known else None)
+        attempts = known.attempts if known and known.stamp == record.stamp else 0
+        wait = FIRST_RETRY_SECONDS * (2 ** min(attempts, _MAX_DOUBLINGS) - 1)
+        retry_at = time.time() + min(wait, MAX_RETRY_SECONDS)
+        self._sources.put(
+            replace(record, reason=failure.reason, attempts=attempts + 1, retry_at=retry_at)
+        )
+
+    def _add(self, finished: Finished, serial: int) -> None:
+        planned = finished.planned
+        item = planned.opened
+        scene = item.scene
         for replaced in planned.replaces:
             self._hand_over(replaced, item.key)
-        day = scene.date and scene.date.isoformat()
-        facts = (scene.name, day, scene.sensor, scene.acquisition or None, scene.processing or None)
-        self.catalogue.insert(
-            "scenes",
-            (
-                serial,
-                item.key,
-                planned.version,
-                item.source,
-                *facts,
-                self._layout(scene),
-                planned.area,
-                planned.frame.width,
-                planned.frame.height,
-                tiles,
-                None,
-            ),
+        record = SceneRecord(
+            serial=serial,
+            key=item.key,
+            version=planned.version,
+            source=item.source,
+            name=scene.name,
+            date=scene.date.isoformat() if scene.date else None,
+            sensor=scene.sensor,
+            acquisition=scene.acquisition or None,
+            processing=scene.processing or None,
+            layout=scene.layout(),
+            area=planned.area,
+            width=planned.frame.width,
+            height=planned.frame.height,
+            tiles=finished.count,
         )
+        self._scenes.add(record)
         for holder in (item, *planned.stand_ins):
-            self.note(holder.source, item.key)
+            self._point(holder.source, item.key)
 
-    def link(self, item: Opened, key: str) -> None:
+    def _link(self, link: Link) -> None:
         """A copy; or a move, if the scene's old files have gone."""
-        self.note(item.source, key)
-        for held in self.catalogue.live_scenes("key = ?", key):
-            same_processing = key == item.key and (held.processing or "") == item.scene.processing
-            # A signed URL is the same source under a new signature.
-            same_source = held.source == item.source or (
-                is_remote(held.source) and _unsigned(held.source) == _unsigned(item.source)
-            )
-            old_file = held.scene.bands[0].path
-            if same_processing and (same_source or not (is_remote(old_file) or os.path.exists(container_of(old_file)))):
-                if held.source != item.source:
-                    self.catalogue.rows("DELETE FROM sources WHERE source = ? AND key = ?", held.source, key)
-                query = "UPDATE scenes SET source = ?, name = ?, layout = ? WHERE serial = ?"
-                self.catalogue.rows(query, item.source, item.scene.name, self._layout(item.scene), held.serial)
+        item, key = link
+        self._point(item.source, key)
+        for held in self._scenes.live_with_key(key):
+            if not _has_moved(held, item):
+                continue
+            if held.source != item.source and self._sources.key_of(held.source) == key:
+                self._sources.forget(held.source)
+            self._scenes.rename(held.serial, item.source, item.scene.name)
+            self._scenes.set_layout(held.serial, item.scene.layout())
 
-    def settle(self) -> None:
+    def _settle(self, key: str) -> None:
         """A scene whose files now hold something else passes to a copy, or goes.
 
         One whose folder or zip has been reused for another product has merely vanished, and stays.
         """
-        for key in self.abandoned:
-            holders = [source for (source,) in self.catalogue.rows("SELECT source FROM sources WHERE key = ?", key)]
-            for held in self.catalogue.live_scenes("key = ?", key):
-                if holders and held.source not in holders:
-                    name = held.name if held.acquisition else os.path.basename(holders[0])
-                    self.catalogue.rows(
-                        "UPDATE scenes SET source = ?, name = ? WHERE serial = ?", holders[0], name, held.serial
-                    )
-                for heir in [] if holders else self.catalogue.live_scenes("key = ?", self.key_of(held.source)):
-                    if (heir.acquisition, heir.scene.bands[0].path) == (held.acquisition, held.scene.bands[0].path):
-                        self._hand_over(held.serial, heir.key)
+        holders = self._sources.holding(key)
+        for held in self._scenes.live_with_key(key):
+            if not holders:
+                self._hand_to_successor(held)
+            elif held.source not in holders:
+                name = held.name if held.acquisition else os.path.basename(holders[0])
+                self._scenes.rename(held.serial, holders[0], name)
 
-    def _hand_over(self, serial: int, key: str) -> None:
+    def _hand_to_successor(self, held: SceneRecord) -> None:
+        for successor in self._scenes.live_with_key(self._sources.key_of(held.source)):
+            same_file = successor.scene.bands[0].path == held.scene.bands[0].path
+            if same_file and successor.acquisition == held.acquisition:
+                self._hand_over(held, successor.key)
+
+    def _hand_over(self, old: SceneRecord, key: str) -> None:
         """Remove a scene, and give its attributes and sources to its successor."""
-        remove_scene(self.catalogue, serial)
-        old = self.catalogue.value("SELECT key FROM scenes WHERE serial = ?", serial)
-        if key != old:
-            self.catalogue.rows("UPDATE OR IGNORE attributes SET key = ? WHERE key = ?", key, old)
-            self.catalogue.rows("UPDATE sources SET key = ? WHERE key = ?", key, old)
-
-    def _layout(self, scene: Scene) -> int:
-        layout = scene.layout()
-        number = int(fingerprint(layout), 16) >> 1
-        self.catalogue.rows("INSERT OR IGNORE INTO layouts VALUES (?, ?)", number, layout)
-        return number
+        self._scenes.remove(old.serial)
+        if key != old.key:
+            self.catalogue.attributes.hand_over(old.key, key)
+            self._sources.hand_over(old.key, key)
 
 
-def _unsigned(url: str) -> str:
-    return url.partition("?")[0]
+def _has_moved(held: SceneRecord, item: Opened) -> bool:
+    if held.key != item.key or (held.processing or "") != item.scene.processing:
+        return False
+    if _unsigned(held.source) == _unsigned(item.source):
+        return True
+    old_file = held.scene.bands[0].path
+    return not is_remote(old_file) and not os.path.exists(container_of(old_file))
+
+
+def _unsigned(source: str) -> str:
+    """A signed URL is the same source under a new signature."""
+    return source.partition("?")[0] if is_remote(source) else source

@@ -13,25 +13,33 @@ from imgret.errors import InputError, SceneError
 from imgret.features.extractor import DEFAULT, canonical_name, load_extractor, model_digest
 from imgret.geo.tiling import MAX_ENLARGEMENT
 from imgret.ingestion.describing import Opened
-from imgret.options.ingest import MIN_TILE, IngestOptions, as_list
-from imgret.scenes.model import Calibration, Scene
+from imgret.options.ingest import MIN_TILE, SourceOptions
+from imgret.scenes.header import sample_numbers
+from imgret.scenes.model import Band, Calibration, Scene
 from imgret.scenes.sensors import DEFAULT_ROLES, sensor_of
 from imgret.tiles.settings import Settings
 
+# 1.3 km at 20 m: a crater with its surroundings.
 TILE_SIZE = 64
+# The network's time grows with the area of a chip.
 MAX_CHIP_SIZE = 128
+# The stretch for bands of unknown meaning is read off this many files. It leaves out this
+# percentage of values at each end, and then adds this share of the range.
 RANGE_SAMPLE = 24
+RANGE_TAIL = 0.5
+RANGE_MARGIN = 0.05
 
 
-def new_settings(opened: Sequence[Opened], options: IngestOptions, *, with_model: bool = True) -> Settings:
+def new_settings(
+    opened: Sequence[Opened], options: SourceOptions, *, with_model: bool = True
+) -> Settings:
     scenes = [item.scene for item in sorted(opened, key=lambda item: item.key)]
     roles = options.roles or _usual_roles(scenes)
-    scenes = [scene for scene in scenes if all(map(scene.band, roles))] or scenes
-    chip_size = median_low(round(math.sqrt(scene.grid.width * scene.grid.height)) for scene in scenes)
-    tile_size = options.tile_size or (min(max(chip_size, MIN_TILE), MAX_CHIP_SIZE) if options.chips else TILE_SIZE)
-    features = canonical_name(options.features or DEFAULT)
-    weights = options.weights and os.path.abspath(options.weights)
-    names = as_list(options.bands) if any(scene.named_by_user for scene in scenes) else ()
+    scenes = _having(roles, scenes) or scenes
+    tile_size = options.tile_size or (_usual_chip_size(scenes) if options.chips else TILE_SIZE)
+    features = canonical_name(os.fspath(options.features or DEFAULT))
+    weights = os.path.abspath(options.weights) if options.weights else None
+    names = tuple(options.bands) if any(scene.named_by_user for scene in scenes) else ()
     return Settings(
         bands=roles,
         resolution=None if options.chips else options.resolution or _usual_resolution(scenes),
@@ -41,78 +49,109 @@ def new_settings(opened: Sequence[Opened], options: IngestOptions, *, with_model
         features=features,
         blocks=load_extractor(features, roles, weights).blocks(tile_size) if with_model else (),
         ranges=_ranges(scenes, roles),
-        calibration=Calibration(names, options.scale, options.offset, overrides=False, wanted=roles),
-        reflectance=2 * sum(scene.bands[0].unit == "reflectance" for scene in scenes) >= len(scenes),
+        calibration=Calibration(
+            bands=names, scale=options.scale, offset=options.offset, overrides=False, wanted=roles
+        ),
+        reflectance=_half_or_more([scene.bands[0].unit == "reflectance" for scene in scenes]),
         weights=weights,
         model_digest=model_digest(features),
     )
 
 
-def check_options(settings: Settings, options: IngestOptions) -> None:
+def check_options(settings: Settings, options: SourceOptions) -> None:
     """Refuse options that contradict what an archive has fixed."""
     asked = {
         "chips": options.chips,
         "tile_size": options.tile_size,
         "overlap": options.overlap,
         "resolution": options.resolution,
-        "features": options.features and canonical_name(options.features),
+        "features": options.features and canonical_name(os.fspath(options.features)),
     }
     for name, value in asked.items():
-        if value is not None and value != getattr(settings, name):
+        fixed = getattr(settings, name)
+        if value is not None and value != fixed:
             raise InputError(
-                f"The archive was made with {name.replace('_', ' ')} {getattr(settings, name)}, "
-                f"which cannot become {value}. "
-                f"Drop --{name.replace('_', '-')}, or use a new archive."
+                f"The archive was made with {name.replace('_', ' ')} {fixed}, which cannot become "
+                f"{value}. Drop --{name.replace('_', '-')}, or use a new archive."
             )
 
 
+def _half_or_more(votes: Sequence[bool]) -> bool:
+    return 2 * sum(votes) >= len(votes)
+
+
+def _having(roles: Sequence[str], scenes: Sequence[Scene]) -> list[Scene]:
+    return [scene for scene in scenes if all(map(scene.band, roles))]
+
+
 def _usual_roles(scenes: Sequence[Scene]) -> tuple[str, ...]:
-    kinds = Counter(tuple(band.role for band in scene.bands) for scene in scenes)
+    """Those of the usual six that at least half the scenes have; else the commonest set."""
+    # `Scene.band` lets the broad and the narrow near infrared stand in for each other.
+    roles = [
+        role
+        for role in DEFAULT_ROLES
+        if _half_or_more([scene.band(role) is not None for scene in scenes])
+    ]
+    if roles and (fitting := _having(roles, scenes)):
+        is_narrow = _half_or_more(["nir08" in _roles_in(scene) for scene in fitting])
+        return tuple(roles) if is_narrow else _with_broad_near_infrared(roles)
+    sets = Counter(map(_roles_in, scenes))
+    commonest = max(sets, key=lambda roles: (sets[roles], len(roles), roles))
+    usual = DEFAULT_ROLES if "nir08" in commonest else _with_broad_near_infrared(DEFAULT_ROLES)
+    return tuple(role for role in usual if role in commonest) or commonest
 
-    def common(*roles: str) -> bool:
-        return 2 * sum(count for kind, count in kinds.items() if not set(roles).isdisjoint(kind)) >= len(scenes)
 
-    def usual(kind: Sequence[str]) -> tuple[str, ...]:
-        roles = [role if role != "nir08" or role in kind else "nir" for role in DEFAULT_ROLES]
-        return tuple(role for role in roles if role in kind)
+def _roles_in(scene: Scene) -> tuple[str, ...]:
+    return tuple(band.role for band in scene.bands)
 
-    roles = usual(
-        [role for role in DEFAULT_ROLES if role != "nir08" and common(role)] + ["nir"] * common("nir", "nir08")
-    )
-    if roles and (fitting := [scene for scene in scenes if all(map(scene.band, roles))]):
-        narrow = 2 * sum(any(band.role == "nir08" for band in scene.bands) for scene in fitting) >= len(fitting)
-        return tuple("nir08" if role == "nir" and narrow else role for role in roles)
-    commonest = max(kinds, key=lambda kind: (kinds[kind], len(kind), kind))
-    return usual(commonest) or commonest
+
+def _with_broad_near_infrared(roles: Sequence[str]) -> tuple[str, ...]:
+    return tuple("nir" if role == "nir08" else role for role in roles)
+
+
+def _usual_chip_size(scenes: Sequence[Scene]) -> int:
+    sides = (round(math.sqrt(scene.grid.width * scene.grid.height)) for scene in scenes)
+    return min(max(median_low(sides), MIN_TILE), MAX_CHIP_SIZE)
 
 
 def _usual_resolution(scenes: Sequence[Scene]) -> float | None:
-    sizes = []
-    for scene in scenes:
-        if metres := scene.grid.pixel_metres():
-            sensor = sensor_of(scene.sensor or "")
-            if sensor and sensor.resolution and max(metres) <= MAX_ENLARGEMENT * sensor.resolution:
-                sizes.append(float(sensor.resolution))
-            else:
-                sizes.append(float(f"{max(math.sqrt(metres[0] * metres[1]), max(metres) / MAX_ENLARGEMENT):.3g}"))
+    sizes = [size for size in map(_best_resolution, scenes) if size]
     return median_low(sizes) if sizes else None
 
 
-def _ranges(scenes: Sequence[Scene], roles: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """Black and white for bands of unknown meaning, such as radar: one stretch for the whole archive."""
-    from imgret.scenes.header import sample_numbers
+def _best_resolution(scene: Scene) -> float | None:
+    metres = scene.grid.pixel_metres()
+    if not metres:
+        return None
+    finest_allowed = max(metres) / MAX_ENLARGEMENT
+    sensor = sensor_of(scene.sensor or "")
+    if sensor and sensor.resolution and sensor.resolution >= finest_allowed:
+        return float(sensor.resolution)
+    square_side = math.sqrt(math.prod(metres))
+    return float(f"{max(square_side, finest_allowed):.3g}")
 
+
+def _ranges(scenes: Sequence[Scene], roles: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Black and white for bands of unknown meaning, such as radar: one stretch for all scenes."""
     ranges = {}
     for role in roles:
-        raw = [band for scene in scenes if (band := scene.band(role)) and band.unit == "raw"]
-        samples = [np.empty(0)]
-        for band in raw[:RANGE_SAMPLE]:
-            with suppress(SceneError):  # it is reported when its turn comes
-                samples.append(sample_numbers(band, until_found=True) * float(band.scale) + band.offset)
-        if raw:
-            values = np.concatenate(samples)
-            black, white = np.percentile(values, [0.5, 99.5]).tolist() if values.size else (0.0, 1.0)
-            margin = (white - black) * 0.05 or abs(white) or 1.0
-            # Zero stays black where nothing is darker, since it is so often undeclared fill.
-            ranges[role] = (black - margin if black < 0 else max(black - margin, 0.0), white + margin)
+        bands = (scene.band(role) for scene in scenes)
+        if raw := [band for band in bands if band and band.unit == "raw"]:
+            ranges[role] = _black_and_white(raw[:RANGE_SAMPLE])
     return ranges
+
+
+def _black_and_white(bands: Sequence[Band]) -> tuple[float, float]:
+    samples = [np.empty(0)]
+    for band in bands:
+        with suppress(SceneError):  # it is reported when its turn comes
+            samples.append(sample_numbers(band, until_found=True) * float(band.scale) + band.offset)
+    values = np.concatenate(samples)
+    black, white = (0.0, 1.0)
+    if values.size:
+        black, white = np.percentile(values, [RANGE_TAIL, 100 - RANGE_TAIL]).tolist()
+    margin = (white - black) * RANGE_MARGIN or abs(white) or 1.0
+    if black < 0:
+        return black - margin, white + margin
+    # Zero stays black where nothing is darker, since it is so often undeclared fill.
+    return max(black - margin, 0.0), white + margin

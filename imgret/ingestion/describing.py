@@ -1,14 +1,13 @@
 """What a worker does: open products and describe tiles. It never touches the archive."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from imgret.errors import SceneError
 from imgret.features.descriptors import record_type
-from imgret.features.extractor import Extractor
 from imgret.geo.tiling import Frame
 from imgret.io.remote import is_remote
 from imgret.scenes import gdal
@@ -28,12 +27,16 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Failure:
+    """A source that could not be ingested, and why."""
+
     source: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Opened:
+    """A product whose headers have been read. `digest` changes when its files do."""
+
     source: str
     scene: Scene
     key: str
@@ -49,68 +52,99 @@ class Job:
     frame: Frame
     origins: np.ndarray
 
+    @property
+    def files(self) -> list[str]:
+        return [band.path for band in self.scene.bands]
+
 
 @dataclass(frozen=True)
 class Described:
+    """What came of a job."""
+
     tiles: np.ndarray
     descriptors: np.ndarray
 
 
+def uses_network(item: Product | Job) -> bool:
+    return any(map(is_remote, item.files))
+
+
 def open_batch(given: Calibration, products: Sequence[Product]) -> list[Opened | Failure]:
+    """Read each product's headers."""
+
     def open_one(product: Product) -> Opened:
         scene = open_scene(product, given)
         return Opened(product.source, scene, *identify(product, scene))
 
     with gdal.reading([], sidecars=True):
-        return [_attempt(open_one, product, product.files) for product in products]
+        return [_attempt(open_one, product) for product in products]
 
 
 def describe_batch(settings: Settings, jobs: Sequence[Job]) -> list[Described | Failure]:
-    pool = _Pool(settings, settings.extractor())
+    """Cut each job's tiles, and extract their descriptors."""
+    pool = _Pool(settings)
     with gdal.reading([], sidecars=False):
-        outcomes = [_attempt(pool.add, job, [band.path for band in job.scene.bands]) for job in jobs]
+        outcomes = [_attempt(pool.add, job) for job in jobs]
     descriptors = pool.finish()
-    return [o if isinstance(o, Failure) else Described(o[0], descriptors[o[1]]) for o in outcomes]
+    return [
+        outcome
+        if isinstance(outcome, Failure)
+        else Described(outcome.tiles, descriptors[outcome.span])
+        for outcome in outcomes
+    ]
 
 
-@dataclass
+@dataclass(frozen=True)
+class _Pooled:
+    """A job's tiles, and where their descriptors will be in what `_Pool.finish` returns."""
+
+    tiles: np.ndarray
+    span: slice
+
+
 class _Pool:
-    """The tiles of small jobs wait for each other, so that the network always runs on full batches."""
+    """The tiles of small jobs wait for each other, so that the network runs on full batches."""
 
-    settings: Settings
-    extractor: Extractor
-    waiting: list[np.ndarray] = field(default_factory=list)
-    records: list[np.ndarray] = field(default_factory=list)
-    taken: int = 0
-    described: int = 0
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._extractor = settings.extractor()
+        self._waiting: list[np.ndarray] = []
+        self._descriptors = [np.empty(0, record_type(settings.blocks))]
+        self._taken = 0
+        self._described = 0
 
-    def add(self, job: Job) -> tuple[np.ndarray, slice]:
-        """A job's tiles, and where their descriptors will be in what `finish` returns."""
-        first, parts = self.taken, []
-        with open_pixels(job.scene, self.settings.ranges) as read:
-            for cut in cut_tiles(read, job.scene, job.frame, job.origins, self.settings):
+    def add(self, job: Job) -> _Pooled:
+        first = self._taken
+        parts = []
+        with open_pixels(job.scene, self._settings.ranges) as read:
+            for cut in cut_tiles(read, job.scene, job.frame, job.origins, self._settings):
                 parts.append(cut.tiles)
-                self.waiting.append(cut.pixels)
-                self.taken += len(cut.tiles)
-                if self.taken - self.described >= batch_size(self.settings):
+                self._waiting.append(cut.pixels)
+                self._taken += len(cut.tiles)
+                if self._taken - self._described >= batch_size(self._settings):
                     self._describe()
-        tiles = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, TILE), *parts], dtype=TILE)
+        tiles = _joined(parts) if parts else np.empty(0, TILE)
         locate(tiles, job.scene.grid, job.frame)
-        return tiles, slice(first, self.taken)
+        return _Pooled(tiles, slice(first, self._taken))
 
     def finish(self) -> np.ndarray:
-        if self.waiting:
+        if self._waiting:
             self._describe()
-        return np.concatenate([np.empty(0, record_type(self.settings.blocks)), *self.records])
+        return np.concatenate(self._descriptors)
 
     def _describe(self) -> None:
-        pixels = np.concatenate(self.waiting) if len(self.waiting) > 1 else self.waiting[0]
-        self.records.append(self.extractor.describe(pixels, self.settings.blocks))
-        self.waiting, self.described = [], self.taken
+        pixels = _joined(self._waiting)
+        self._descriptors.append(self._extractor.describe(pixels, self._settings.blocks))
+        self._waiting = []
+        self._described = self._taken
 
 
-def _attempt(work: Callable[[Any], Result], item: Product | Job, paths: Sequence[str]) -> Result | Failure:
-    for _ in range(REMOTE_ATTEMPTS if any(map(is_remote, paths)) else 1):
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=parts[0].dtype)
+
+
+def _attempt(work: Callable[[Any], Result], item: Product | Job) -> Result | Failure:
+    for _ in range(REMOTE_ATTEMPTS if uses_network(item) else 1):
         try:
             return work(item)
         except (SceneError, OSError) as error:

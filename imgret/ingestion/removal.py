@@ -3,40 +3,50 @@
 import os
 from collections.abc import Sequence
 
-from imgret.archive.catalogue import Catalogue, SceneRecord
+from imgret.archive.catalogue import Catalogue
+from imgret.archive.merging import merge_segments
 from imgret.archive.names import SceneNames
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.upkeep import merge_segments, remove_scene
+from imgret.archive.source_table import SourceRecord
 from imgret.archive.writer import collect_garbage
 from imgret.errors import InputError
 from imgret.io.remote import is_remote
 
 
 def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
-    """All or none. Failed sources at or below a path are forgotten too. Needs the writer's lock."""
-    names, forgotten = SceneNames(Snapshot(catalogue)), []
-    doomed: dict[int, SceneRecord] = {}
+    """Remove all or none, and return their sources. Needs the writer's lock.
+
+    Failed sources at or below a path are forgotten too.
+    """
+    names = SceneNames(Snapshot(catalogue))
+    scenes: dict[int, SceneRecord] = {}
+    sources: list[SourceRecord] = []
     for name in wanted:
-        below = _at_or_below(catalogue, name)
-        found = [scene for _, key in below for scene in catalogue.live_scenes("key = ?", key)]
-        if not below and not (found := list(filter(None, [names.find(name)]))):
-            raise InputError(f"The archive has no scene {name!r}, so nothing was removed. See: imgret list")
-        doomed |= {scene.serial: scene for scene in found}
-        forgotten += [source for source, _ in below]
+        if below := _at_or_below(catalogue, name):
+            sources += below
+            for source in below:
+                scenes |= {s.serial: s for s in catalogue.scenes.live_with_key(source.key)}
+        elif scene := names.find(name):
+            scenes[scene.serial] = scene
+        else:
+            raise InputError(
+                f"The archive has no scene {name!r}, so nothing was removed. See: imgret list"
+            )
     with catalogue.transaction():
-        for scene in doomed.values():
-            remove_scene(catalogue, scene.serial)
-            catalogue.rows("DELETE FROM sources WHERE key = ?", scene.key)
-        for source in forgotten:
-            catalogue.rows("DELETE FROM sources WHERE source = ?", source)
+        for scene in scenes.values():
+            catalogue.scenes.remove(scene.serial)
+            catalogue.sources.forget_scene(scene.key)
+        for source in sources:
+            catalogue.sources.forget(source.source)
     merge_segments(catalogue)
     collect_garbage(catalogue)
-    return [scene.source for scene in doomed.values()]
+    return [scene.source for scene in scenes.values()]
 
 
-def _at_or_below(catalogue: Catalogue, name: str) -> list[tuple[str, str | None]]:
+def _at_or_below(catalogue: Catalogue, name: str) -> list[SourceRecord]:
     if not name.strip():  # an unset shell variable must not mean this folder
         return []
-    path, separator = (name.rstrip("/"), "/") if is_remote(name) else (os.path.abspath(name), os.sep)
-    query = "SELECT source, key FROM sources WHERE source = ? OR source BETWEEN ? AND ?"
-    return catalogue.rows(query, path, path + separator, f"{path}{separator}\U0010ffff")
+    if is_remote(name):
+        return catalogue.sources.at_or_below(name.rstrip("/"), "/")
+    return catalogue.sources.at_or_below(os.path.abspath(name), os.sep)

@@ -1,86 +1,112 @@
-"""Sending alerts. One stays in the outbox until its receiver has taken it, so it arrives at least once."""
+"""Sending alerts. Each waits until its receiver has taken it, so it arrives at least once."""
 
 import base64
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from imgret.archive.catalogue import Catalogue
-from imgret.errors import ImgretError, InputError, ServerError
+from imgret.archive.locking import writing
+from imgret.archive.watch_table import Json
+from imgret.errors import ArchiveLockedError, ImgretError, ServerError
+from imgret.monitoring.alerts import picture_path, raise_alerts
+from imgret.options.watch import BLOCK, WEBHOOK, check_receiver
 
-BLOCK = "block:"
-WEBHOOK = ("http://", "https://")
+# Seconds. The writer's lock is held meanwhile.
 TIMEOUT = 10
+# Enough of a file's end to hold the last few alerts.
+_TAIL_BYTES = 1 << 16
 
 # Sends an alert to the Prefect block of that name. Only a flow can supply one.
-BlockSender = Callable[[str, dict[str, Any]], None]
+BlockSender = Callable[[str, Json], None]
 
 
-def check_receiver(receiver: str) -> str:
-    if receiver.startswith(WEBHOOK) or (receiver.startswith(BLOCK) and "/" in receiver):
-        return receiver
-    if receiver.endswith((".jsonl", ".ndjson")) and "://" not in receiver:
-        return os.path.abspath(os.path.expanduser(receiver))
-    raise InputError(f"{receiver!r} is not a receiver. Give a .jsonl file, an http(s) URL, or block:TYPE/NAME.")
+@dataclass(frozen=True)
+class Alerted:
+    """How many alerts were `raised`, and why any receiver took none."""
+
+    raised: int = 0
+    undelivered: list[str] = field(default_factory=list)
+
+
+def alert(folder: Path, wait: float, send_to_block: BlockSender | None = None) -> Alerted:
+    """Test the new scenes, and send every alert that is waiting."""
+    with suppress(ArchiveLockedError), writing(folder, wait) as catalogue:
+        return Alerted(raise_alerts(catalogue), _deliver(catalogue, send_to_block))
+    return Alerted()  # another writer has slipped in, and the watches are now its job
 
 
 def shown(receiver: str) -> str:
     """A webhook's path is often its password, so messages give only its host."""
-    return (
-        f"{urlsplit(receiver).scheme}://{urlsplit(receiver).netloc.rpartition('@')[2]}/..."
-        if receiver.startswith(WEBHOOK)
-        else receiver
-    )
+    if not receiver.startswith(WEBHOOK):
+        return receiver
+    parts = urlsplit(receiver)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
 
 
-def deliver(catalogue: Catalogue, send_to_block: BlockSender | None = None) -> list[str]:
-    """Send what is waiting, oldest first, and return why any receiver took nothing. Needs the writer's lock."""
+def _deliver(catalogue: Catalogue, send_to_block: BlockSender | None) -> list[str]:
     problems: dict[str, str] = {}
-    for receiver, text in catalogue.rows(
-        "SELECT receiver, json FROM outbox JOIN alerts ON id = alert ORDER BY alerts.rowid"
-    ):
+    for receiver, waiting in catalogue.alerts.undelivered():
         if receiver in problems:
             continue
-        alert = json.loads(text)
         try:
-            if check_receiver(receiver).startswith(WEBHOOK):
-                _post(receiver, alert, catalogue.folder / "alerts" / Path(alert["picture"]).name)
-            elif not receiver.startswith(BLOCK):
-                _append(Path(receiver), alert)
-            elif send_to_block:
-                send_to_block(receiver.removeprefix(BLOCK), alert)
-            else:
-                raise ServerError("a block is reached only by imgret run and imgret schedule")
+            _send(waiting, check_receiver(receiver), catalogue.folder, send_to_block)
         except (OSError, ImgretError) as error:
-            cause = error if isinstance(error, ImgretError) else error.strerror or type(error).__name__
-            problems[receiver] = f"{shown(receiver)} took no alert ({cause}). The next ingest tries again."
+            problems[receiver] = (
+                f"{shown(receiver)} took no alert ({_cause(error)}). The next ingest tries again."
+            )
         else:
-            catalogue.rows("DELETE FROM outbox WHERE alert = ? AND receiver = ?", alert["id"], receiver)
+            catalogue.alerts.note_delivered(waiting["id"], receiver)
     return list(problems.values())
 
 
-def _post(url: str, alert: dict[str, Any], picture: Path) -> None:
+def _cause(error: OSError | ImgretError) -> str:
+    if isinstance(error, ImgretError):
+        return str(error)
+    return error.strerror or type(error).__name__  # the whole text would show a webhook's path
+
+
+def _send(alert: Json, receiver: str, folder: Path, send_to_block: BlockSender | None) -> None:
+    if receiver.startswith(WEBHOOK):
+        _post(receiver, alert, picture_path(folder, Path(alert["picture"]).stem))
+    elif not receiver.startswith(BLOCK):
+        _append(Path(receiver), alert)
+    elif send_to_block:
+        send_to_block(receiver.removeprefix(BLOCK), alert)
+    else:
+        raise ServerError("a block is reached only by a flow, as in imgret run and imgret schedule")
+
+
+def _post(url: str, alert: Json, picture: Path) -> None:
     import requests
 
-    body = alert | {"picture_png": base64.b64encode(picture.read_bytes()).decode() if picture.exists() else None}
+    encoded = base64.b64encode(picture.read_bytes()).decode() if picture.exists() else None
     response = requests.post(
-        url, json=body, headers={"Idempotency-Key": alert["id"]}, timeout=TIMEOUT, allow_redirects=False
+        url,
+        json=alert | {"picture_png": encoded},
+        headers={"Idempotency-Key": alert["id"]},
+        timeout=TIMEOUT,
+        allow_redirects=False,
     )
     if not 200 <= response.status_code < 300:
         raise ServerError(f"it answered {response.status_code}")
 
 
-def _append(path: Path, alert: dict[str, Any]) -> None:
+def _append(path: Path, alert: Json) -> None:
     line = json.dumps(alert).encode() + b"\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab+") as stream:
         # A crash may have come after the last write and before its note, or in the middle of it.
-        stream.seek(max(0, stream.tell() - (1 << 16)))
+        stream.seek(max(0, stream.tell() - _TAIL_BYTES))
         tail = stream.read()
-        if line not in tail:
-            stream.write(line if tail.endswith(b"\n") or not tail else b"\n" + line)
-            stream.flush()
-            os.fsync(stream.fileno())
+        if line in tail:
+            return
+        if tail and not tail.endswith(b"\n"):
+            stream.write(b"\n")
+        stream.write(line)
+        stream.flush()
+        os.fsync(stream.fileno())

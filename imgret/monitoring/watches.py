@@ -1,43 +1,57 @@
-"""Saved queries that test each new scene once.
+"""Saved queries, which test each new scene once.
 
-A watch keeps its examples' descriptors and the metric of the day it was made, so a refit cannot move its threshold.
+A watch keeps its examples' descriptors and the metric of the day it was made, so that a refit
+cannot move its threshold.
 """
 
 import json
-import os
-import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.snapshot import Snapshot
+from imgret.archive.watch_table import WatchRecord
 from imgret.errors import InputError
-from imgret.features.descriptors import decode, record_type
 from imgret.heat.pixels import PRESENCE_WEIGHT
-from imgret.io.files import fingerprint, replacing
-from imgret.metric.model import HEAT, STEP, Metric
-from imgret.monitoring.delivery import check_receiver
-from imgret.search.examples import Resolved
-from imgret.search.filters import Filter, parse_condition
-from imgret.search.hits import make_hits
-from imgret.search.nearest import CHUNK, Scan
-from imgret.search.rankers import Ranker, ranker_for
+from imgret.index.scan import Scan
+from imgret.metric.model import HEAT
+from imgret.options.kinds import listed
+from imgret.options.watch import WatchOptions, check_receiver
+from imgret.search.filters import Filter
+from imgret.search.rankers import Ranker
+from imgret.search.resolved import Resolved, ranker_of
+from imgret.search.resolving import resolve_all
 from imgret.tiles.record import TILE
 
-ALERTS = "alerts"
-# With a hot example, the proposed threshold is this share of the way to the nearest possible cold tile.
+# With a hot example, the proposed threshold is this share of the way to the nearest possible cold
+# tile. With a cold one, it lets this share of the archive's tiles through.
 HEAT_SHARE = 0.6
-# With a cold one, it lets this share of the archive's tiles through.
 LOOK_SHARE = 0.002
+# A tile this near is the example itself, but for rounding.
+SAME_TILE = 0.02
+# What several examples give where neither they nor the counter-examples have a say.
+UNDECIDED = 1.0
+# A config's entry is stored with all these keys, and with others only where it gives them.
+_ALWAYS_DECLARED = ("name", "like", "unlike", "within", "bbox", "where", "notify")
+
+# Gives a threshold for a ranker, and says where it came from.
+Proposer = Callable[[Snapshot, Ranker], tuple[float, str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Watch:
-    """`area` is well-known text in degrees; `notify` the receivers; `declared`, its entry in a config."""
+    """A saved query.
+
+    Attributes:
+        threshold: A scene with a tile this near raises an alert.
+        threshold_from: Who or what chose it.
+        area: Well-known text, in degrees.
+        notify: The receivers of its alerts.
+        metric_version: The fit that its threshold belongs to.
+        declared: Its entry in a config, if it came from one.
+    """
 
     name: str
     threshold: float
@@ -58,117 +72,107 @@ class Watch:
         return Filter(shapely.from_wkt(self.area), where=self.where)
 
 
-def propose_threshold(snapshot: Snapshot, probe: Ranker) -> tuple[float, str]:
-    if np.linalg.norm(probe.like[:, HEAT], axis=1).min() > PRESENCE_WEIGHT / 2:
-        cold = probe.like.copy()
-        cold[:, HEAT] = 0
-        threshold = HEAT_SHARE * float(probe.distances(cold).min())
-        if len(probe.unlike) and threshold > 1:
-            return 1.0, "halfway between the examples and the counter-examples"
+def declaration(options: WatchOptions) -> str:
+    """A config's entry for a watch, as a text that changes when the entry does."""
+    entry = {name: getattr(options, name) for name in _ALWAYS_DECLARED} | options.given()
+    if isinstance(options.bbox, list):
+        entry["bbox"] = [float(edge) for edge in options.bbox]
+    return json.dumps(entry, separators=(",", ":"), ensure_ascii=False, default=str)
+
+
+def propose_threshold(snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
+    if np.linalg.norm(ranker.like[:, HEAT], axis=1).min() > PRESENCE_WEIGHT / 2:
+        cooled = ranker.like.copy()
+        cooled[:, HEAT] = 0
+        threshold = HEAT_SHARE * float(ranker.distances(cooled).min())
+        if len(ranker.unlike) and threshold > UNDECIDED:
+            return UNDECIDED, "halfway between the examples and the counter-examples"
         return threshold, "the gap between hot and cold tiles"
-    distances = Scan.of(snapshot, probe, snapshot.live_rows()).distances
-    nearest = np.sort(distances[distances > 0.02])
-    if not len(nearest):
+    distances = Scan(snapshot, ranker, snapshot.live_rows()).distances
+    others = np.sort(distances[distances > SAME_TILE])
+    if not len(others):
         raise InputError("The archive is too small to propose a threshold. Give one with --within.")
-    return float(nearest[int(LOOK_SHARE * len(nearest))]), f"the nearest {LOOK_SHARE:.1%} of the archive"
+    threshold = float(others[int(LOOK_SHARE * len(others))])
+    return threshold, f"the nearest {LOOK_SHARE:.1%} of the archive"
 
 
-def add_watch(snapshot: Snapshot, watch: Watch, examples: Sequence[Resolved], *, backlog: bool) -> Watch:
-    """Save a watch, with its examples before its counter-examples. Needs the writer's lock."""
-    if not re.fullmatch(r"\w[\w .-]{0,79}", watch.name):
-        raise InputError(f"{watch.name!r} cannot name a watch. Use up to 80 letters, digits, spaces, dots and dashes.")
-    tested = snapshot.catalogue.value("SELECT last_scene FROM watches WHERE name = ?", watch.name)
+def add_watch(
+    catalogue: Catalogue, options: WatchOptions, propose: Proposer, declared: str = ""
+) -> Watch:
+    """Save a watch. Only a `declared` one replaces another. Needs the writer's lock."""
+    snapshot = Snapshot(catalogue)
+    snapshot.require_tiles()
+    tested = catalogue.watches.last_scene_of(options.name)
     if tested is None:
-        tested = 0 if backlog else snapshot.last_scene
-    elif not watch.declared:
-        raise InputError(f"There is already a watch {watch.name!r}. Choose another name, or: imgret watch remove")
-    watch = replace(watch, notify=[check_receiver(receiver) for receiver in watch.notify])
-    watch.filter().mask(snapshot)  # a bad condition should fail now, not at night
-    if late := [text for text in watch.where if parse_condition(text)[0] in snapshot.attributes]:
-        raise InputError(f"A new scene has no attributes yet, so a watch cannot test {late[0]!r}. Give it a --bbox.")
-    descriptors = [
-        snapshot.descriptors(np.array([item.row])) if item.descriptor is None else item.descriptor for item in examples
-    ]
-    blobs = (b"".join(part.tobytes() for part in parts) for parts in (descriptors, [item.tile for item in examples]))
-    snapshot.catalogue.insert("watches", (watch.name, json.dumps(asdict(watch)), snapshot.metric_file, *blobs, tested))
+        tested = 0 if options.backlog else snapshot.last_scene
+    elif not declared:
+        raise InputError(
+            f"There is already a watch {options.name!r}. "
+            "Choose another name, or: imgret watch remove"
+        )
+    like = resolve_all(options.like, options, snapshot)
+    unlike = resolve_all(options.unlike, options, snapshot)
+    if options.within is None:
+        threshold, origin = propose(snapshot, ranker_of(like, unlike))
+    else:
+        threshold, origin = float(options.within), "the user"
+    watch = Watch(
+        name=options.name,
+        threshold=threshold,
+        threshold_from=origin,
+        like=[example.example for example in like],
+        unlike=[example.example for example in unlike],
+        area=_well_known_text(options),
+        where=list(options.where),
+        notify=[check_receiver(receiver) for receiver in listed(options.notify)],
+        metric_version=snapshot.metric_version,
+        declared=declared,
+    )
+    _check_conditions(watch.filter(), snapshot)
+    catalogue.watches.put(_record(watch, like + unlike, snapshot, tested))
     return watch
 
 
+def _well_known_text(options: WatchOptions) -> str | None:
+    from imgret.io.areas import parse_area
+
+    return None if options.bbox is None else parse_area(options.bbox).wkt
+
+
+def _check_conditions(conditions: Filter, snapshot: Snapshot) -> None:
+    """A bad condition should fail now, not at night."""
+    conditions.mask(snapshot)
+    for text, condition in zip(conditions.where, conditions.conditions(), strict=True):
+        if condition.field in snapshot.attributes:
+            raise InputError(
+                f"A new scene has no attributes yet, so a watch cannot test {text!r}. "
+                "Give it a --bbox."
+            )
+
+
+def _record(
+    watch: Watch, examples: Sequence[Resolved], snapshot: Snapshot, tested: int
+) -> WatchRecord:
+    def descriptor(example: Resolved) -> np.ndarray:
+        if example.descriptor is None:
+            return snapshot.descriptors(np.array([example.row]))
+        return example.descriptor
+
+    return WatchRecord(
+        name=watch.name,
+        definition=asdict(watch),
+        metric=snapshot.metric_file,
+        descriptors=np.concatenate([descriptor(example) for example in examples]),
+        tiles=np.concatenate([example.tile for example in examples], dtype=TILE),
+        last_scene=tested,
+    )
+
+
 def list_watches(catalogue: Catalogue) -> list[Watch]:
-    return [Watch(**json.loads(text)) for (text,) in catalogue.rows("SELECT definition FROM watches ORDER BY name")]
+    watches = (Watch(**record.definition) for record in catalogue.watches.all())
+    return sorted(watches, key=lambda watch: watch.name)
 
 
 def remove_watch(catalogue: Catalogue, name: str) -> None:
-    if not catalogue.rows("DELETE FROM watches WHERE name = ? RETURNING name", name):
+    if not catalogue.watches.delete(name):
         raise InputError(f"There is no watch {name!r}. See them with: imgret watch list")
-
-
-def list_alerts(catalogue: Catalogue, name: str | None = None) -> list[dict[str, Any]]:
-    count = "SELECT COUNT(*) FROM outbox WHERE alert = id"
-    query = f"SELECT json, ({count}) FROM alerts WHERE watch = COALESCE(?, watch) ORDER BY rowid"
-    return [json.loads(text) | {"undelivered": waiting} for text, waiting in catalogue.rows(query, name)]
-
-
-def raise_alerts(catalogue: Catalogue) -> int:
-    """Raise an alert for each untested scene that matches a watch, and return how many. Needs the writer's lock.
-
-    The alerts and the note of how far a watch has got are one transaction, so a crash neither loses nor repeats any.
-    """
-    snapshot, raised = Snapshot(catalogue, after=catalogue.value("SELECT MIN(last_scene) FROM watches") or 0), 0
-    for definition, metric_file, descriptors, tiles, tested in catalogue.rows(
-        "SELECT definition, metric, descriptors, measures, last_scene FROM watches WHERE last_scene < ?",
-        snapshot.last_scene,
-    ):
-        watch, metric = Watch(**json.loads(definition)), snapshot.load_metric(metric_file)
-        examples = _vectors(
-            snapshot,
-            metric,
-            np.frombuffer(descriptors, record_type(snapshot.settings.blocks)),
-            np.frombuffer(tiles, TILE),
-        )
-        probe, mask = ranker_for(examples[: len(watch.like)], examples[len(watch.like) :]), watch.filter().mask(snapshot)
-        alerts = []
-        for scene in snapshot.find_scenes("serial > ?", tested):
-            rows = snapshot.rows_of(scene.serial)
-            rows = rows if mask is None else rows[mask[rows]]
-            alert_id = fingerprint(watch.name, scene.key)
-            if len(rows) and not catalogue.value("SELECT 1 FROM alerts WHERE id = ?", alert_id):
-                chunks = np.array_split(rows, len(rows) // CHUNK + 1)
-                vectors = (
-                    _vectors(snapshot, metric, snapshot.descriptors(part), snapshot.tiles(part)) for part in chunks
-                )
-                distances = np.concatenate([probe.distances(part, precise=True) for part in vectors])
-                if distances.min() <= watch.threshold:
-                    alerts.append(_alert(snapshot, watch, alert_id, rows, distances))
-        with catalogue.transaction():
-            for alert in alerts:
-                catalogue.insert("alerts", (alert["id"], watch.name, json.dumps(alert)))
-                for receiver in watch.notify:
-                    catalogue.insert("outbox", (alert["id"], receiver))
-            catalogue.rows("UPDATE watches SET last_scene = ? WHERE name = ?", snapshot.last_scene, watch.name)
-        raised += len(alerts)
-    return raised
-
-
-def _vectors(snapshot: Snapshot, metric: Metric, descriptors: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-    return metric.vectors(decode(snapshot.settings.blocks, descriptors), tiles)[0] * STEP
-
-
-def _alert(snapshot: Snapshot, watch: Watch, alert_id: str, rows: np.ndarray, distances: np.ndarray) -> dict[str, Any]:
-    from imgret.pictures.tiles import png, tile_pictures
-
-    best = rows[[distances.argmin()]]
-    hit = vars(make_hits(snapshot, [best.tolist()], None)[0])
-    picture = Path(os.path.abspath(snapshot.folder), ALERTS, f"{alert_id}.png")
-    with replacing(picture) as temporary:
-        temporary.write_bytes(png(tile_pictures(snapshot, best, size=256)[0]))
-    return {
-        "id": alert_id,
-        "watch": watch.name,
-        **{name: value for name, value in hit.items() if name not in ("rank", "heat_distance", "look_distance")},
-        "distance": float(distances.min()),
-        "tiles": int((distances <= watch.threshold).sum()),
-        "threshold": watch.threshold,
-        "metric_version": watch.metric_version,
-        "picture": str(picture),
-    }

@@ -1,14 +1,38 @@
 """The options that define a distance."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from imgret.errors import InputError
+from imgret.options.declaration import Option, Options
+from imgret.options.kinds import Choice, Kind, listed
+
+BLOCKS = ("heat", "look")
+
+
+class Weights(Kind):
+    """A weight for each block: a table, or texts such as heat=2."""
+
+    metavar = "BLOCK=W"
+    plain = dict[str, float]
+
+    def checked(self, value: Any) -> dict[str, float] | None:
+        weights = dict(value) if isinstance(value, Mapping) else parse_weights(listed(value))
+        for block, weight in weights.items():
+            is_number = isinstance(weight, int | float)
+            if block not in BLOCKS or not (is_number and 0 <= weight < math.inf):
+                raise ValueError("Write heat=2 or look=0.5, with a number from 0 up")
+        if not any(weights.get(block, 1) for block in BLOCKS):
+            raise ValueError("With both at 0, every tile is as near as any other. Raise one")
+        return weights or None
 
 
 def parse_weights(texts: Iterable[str]) -> dict[str, float]:
     weights = {}
     for text in texts:
-        block, _, number = text.partition("=")
+        block, _, number = str(text).partition("=")
         try:
             weights[block.strip().lower()] = float(number)
         except ValueError:
@@ -16,11 +40,11 @@ def parse_weights(texts: Iterable[str]) -> dict[str, float]:
     return weights
 
 
-def check_distance(metric: str, weights: dict[str, float]) -> None:
-    if metric not in ("euclidean", "manhattan", "cosine"):
-        raise InputError(f"There is no metric {metric!r}. Use euclidean, manhattan, cosine.")
-    for block, weight in weights.items():
-        if block not in ("heat", "look") or not 0 <= weight < float("inf"):
-            raise InputError(f"{block}={weight} is not a weight. Write heat=2 or look=0.5.")
-    if not any(weights.get(block, 1) for block in ("heat", "look")):
-        raise InputError("With both weights at 0, every tile is as near as any other. Raise one.")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DistanceOptions(Options):
+    metric: Annotated[
+        str, Option(Choice("euclidean", "manhattan", "cosine"), "How two tiles are compared.")
+    ] = "euclidean"
+    weight: Annotated[
+        Mapping[str, float] | None, Option(Weights(), "Scale heat or look, as in heat=2.")
+    ] = None

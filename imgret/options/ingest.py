@@ -1,76 +1,153 @@
-"""The options of an ingest, checked once for the command, Python and the flows."""
+"""The options of an ingest."""
 
-import datetime
-import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
 
-from imgret.archive.writer import DEFAULT_WAIT
+from imgret.io.paths import absolute_path
 from imgret.errors import InputError
-from imgret.io.dates import parse_period
-from imgret.limits import check_limits
-from imgret.scenes.sensors import SKIPPED, roles_of
+from imgret.options.declaration import Option
+from imgret.options.kinds import Count, File, FileOrText, Flag, Kind, Many, Names, Number
+from imgret.options.shared import AreaAndDates, PathLike, Paths, Scaling, Writing
 
-if TYPE_CHECKING:
-    from imgret.io.areas import AreaLike
-    from imgret.scenes.catalogues import Selection
-
-MIN_TILE, MAX_TILE = 16, 1024
+# The networks halve a tile four times, so a smaller one leaves them nothing.
+MIN_TILE = 16
+# A larger tile would not fit a batch in a worker's memory.
+MAX_TILE = 1024
+# At this overlap there are already a hundred times as many tiles.
+MAX_OVERLAP = 0.9
 MAX_WORKERS = 256
 
 
-def as_list(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    """Names given as a list, or as one text with commas or spaces."""
-    return tuple(re.findall(r"[^,;\s]+", names) if isinstance(names, str) else names or ())
+@dataclass(frozen=True, eq=False)
+class SourceOptions(Scaling, AreaAndDates, Writing):
+    """What to read, and how. None is the archive's own setting or what suits a new one."""
 
+    arguments = ("sources",)
 
-@dataclass(frozen=True)
-class IngestOptions:
-    """None means the archive's own setting or, for a new archive, what suits the sources."""
+    sources: Annotated[
+        Paths,
+        Option(
+            Many(File()),
+            "Rasters, products, folders, http(s) or s3 URLs, or STAC items, catalogues or APIs.",
+            metavar="SOURCE",
+        ),
+    ]
+    archive: Annotated[PathLike | None, Option(File(), "The archive's folder; made if need be.", metavar="DIR")] = None
+    _: KW_ONLY
+    chips: Annotated[bool | None, Option(Flag(), "Make each file one tile.")] = None
+    tile_size: Annotated[
+        int | None,
+        Option(
+            Count(MIN_TILE, MAX_TILE),
+            "The side of a tile.",
+            metavar="PX",
+            otherwise="64; for chips, their usual size up to 128",
+        ),
+    ] = None
+    overlap: Annotated[
+        float | None,
+        Option(
+            Number(0, MAX_OVERLAP),
+            "The share of a tile that the next one covers too.",
+            metavar="SHARE",
+            otherwise="0",
+        ),
+    ] = None
+    resolution: Annotated[
+        float | None,
+        Option(
+            Number(1e-3, 1e6),
+            "The side of a tile's pixel, in metres.",
+            metavar="M",
+            otherwise="20 for Sentinel-2 and Landsat, else the scenes' own",
+        ),
+    ] = None
+    bands: Annotated[
+        Sequence[str],
+        Option(
+            Names(),
+            "The bands to use; also names, in order, those of files that do not. - skips one.",
+        ),
+    ] = ()
+    features: Annotated[
+        str | None,
+        Option(
+            FileOrText(),
+            "classic (no download), resnet18, resnet50, dinov2, FILE.onnx or module:function.",
+            metavar="NAME",
+            otherwise="resnet18",
+        ),
+    ] = None
+    weights: Annotated[
+        PathLike | None,
+        Option(
+            File(),
+            "A folder with the network's model.safetensors, instead of a download.",
+            metavar="DIR",
+        ),
+    ] = None
+    collection: Annotated[
+        Sequence[str], Option(Many(Kind()), "The STAC collection to search.", metavar="ID")
+    ] = ()
+    max_cloud: Annotated[
+        float | None,
+        Option(Number(0, 100), "Pass over STAC items with more cloud.", metavar="PERCENT"),
+    ] = None
+    attributes: Annotated[
+        PathLike | None,
+        Option(File(), "A table to join to the scenes afterwards.", metavar="FILE.csv"),
+    ] = None
+    workers: Annotated[
+        int | None,
+        Option(
+            Count(0, MAX_WORKERS),
+            "How many processes do the work; with 0, this one does.",
+            otherwise="one for each core",
+        ),
+    ] = None
+    progress: Annotated[bool, Option(Flag(), "Show progress bars on standard error.")] = False
 
-    chips: bool | None = None
-    tile_size: int | None = None
-    overlap: float | None = None
-    resolution: float | None = None
-    bands: str | Sequence[str] | None = None
-    features: str | None = None
-    weights: str | None = None
-    scale: float | None = None
-    offset: float | None = None
-    bbox: "AreaLike | None" = None
-    after: str | datetime.date | None = None
-    before: str | datetime.date | None = None
-    collection: str | Sequence[str] | None = None
-    max_cloud: float | None = None
-    workers: int | None = None
-    wait: float = DEFAULT_WAIT
-
-    def __post_init__(self) -> None:
-        limits = {
-            "tile_size": (MIN_TILE, MAX_TILE), "overlap": (0, 0.9), "resolution": (1e-3, 1e6), "scale": (1e-12, 1e12),
-            "offset": (-1e12, 1e12), "max_cloud": (0, 100), "workers": (0, MAX_WORKERS), "wait": (0, math.inf),
-        }  # fmt: skip
-        check_limits(self, limits)
+    def check(self) -> None:
+        super().check()
         if len(set(self.roles)) < len(self.roles):
-            raise InputError(f"--bands names a band twice: {', '.join(self.roles)}. Write - for a band to leave out.")
+            raise InputError(
+                f"--bands names a band twice: {', '.join(self.roles)}. "
+                "Write - for a band to leave out."
+            )
         if self.chips and (self.resolution or self.overlap):
-            raise InputError("--chips makes each file one tile, so --resolution and --overlap do not apply. Drop them.")
+            raise InputError(
+                "--chips makes each file one tile, so --resolution and --overlap do not apply. "
+                "Drop them."
+            )
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return tuple(role for role in roles_of(as_list(self.bands)) if role not in SKIPPED)
+        """The common names of the bands that are kept."""
+        from imgret.scenes.sensors import SKIPPED, roles_of
 
-    def selection(self) -> "Selection":
-        from imgret.scenes.catalogues import (
-            Selection,  # it loads GDAL, which a query by tile does without
-        )
+        return tuple(role for role in roles_of(self.bands) if role not in SKIPPED)
 
-        area = None
-        if self.bbox is not None:
-            from imgret.io.areas import parse_area
 
-            area = parse_area(self.bbox)
-        after, before = (parse_period(day)[end] if day else None for end, day in enumerate((self.after, self.before)))
-        return Selection(area, after, before, as_list(self.collection), self.max_cloud)
+@dataclass(frozen=True, eq=False)
+class IngestOptions(SourceOptions):
+    """Unlike a dry run, an ingest needs an archive."""
+
+    def check(self) -> None:
+        super().check()
+        if self.archive is None:
+            raise InputError("--archive is missing. Name a folder for it, which may be new.")
+
+    @property
+    def folder(self) -> Path:
+        return absolute_path(self.archive or "")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class IngestFlowOptions(IngestOptions):
+    """Only a flow can send its work to other machines."""
+
+    dask: Annotated[
+        str | None, Option(Kind(), "The address of a Dask scheduler, as in tcp://scheduler:8786.")
+    ] = None

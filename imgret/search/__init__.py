@@ -1,1 +1,1 @@
-"""Examples, filters, feedback, events, histories and watches."""
+"""From examples to hits: resolve, filter, rank, group."""

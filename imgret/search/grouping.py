@@ -5,46 +5,47 @@ from typing import Any
 import numpy as np
 
 from imgret.archive.snapshot import Snapshot
-from imgret.search.nearest import Ranking
 
-GROUPS = ("tile", "scene", "event")
 Groups = list[list[int]]
 
 
-def group_rows(snapshot: Snapshot, ranking: Ranking, group: str, limit: int) -> Groups:
-    if group == "tile":
-        return [[row] for row in ranking.rows[:limit].tolist()]
+def group_rows(snapshot: Snapshot, ranked: np.ndarray, group: str, limit: int) -> Groups:
+    if group == "event":
+        return _events(snapshot, ranked, limit)
     if group == "scene":
-        firsts = np.sort(np.unique(snapshot.tiles(ranking.rows)["scene"], return_index=True)[1])
-        return [[row] for row in ranking.rows[firsts[:limit]].tolist()]
-    return _events(snapshot, ranking.rows, limit)
+        _, firsts = np.unique(snapshot.tiles(ranked)["scene"], return_index=True)
+        ranked = ranked[np.sort(firsts)]
+    return [[row] for row in ranked[:limit].tolist()]
 
 
 def _events(snapshot: Snapshot, rows: np.ndarray, limit: int) -> Groups:
-    """Walk down the ranking. A hot tile brings all the heat that it is joined to, ranked or filtered out."""
+    """Walk down the ranking. A hot tile brings all the heat that it is joined to."""
     events: Groups = []
     by_acquisition: dict[object, Groups] = {}
     taken: set[int] = set()
     for row, tile in zip(rows.tolist(), snapshot.tiles(rows), strict=True):
         if row in taken:
             continue
-        scene, hot = snapshot.scene(int(tile["scene"])), bool(tile["hot_pixels"])
-        members = _joined_heat(snapshot, row, scene.serial) if hot else [row]
-        acquisition = (scene.date, scene.sensor) if scene.date and np.isfinite(tile["corners"]).all() else scene.serial
-        peers = by_acquisition.setdefault((acquisition, hot), [])
+        scene = snapshot.scene(int(tile["scene"]))
+        is_hot = bool(tile["hot_pixels"])
+        members = _joined_heat(snapshot, row, scene.serial) if is_hot else [row]
+        is_placed = scene.date and np.isfinite(tile["corners"]).all()
+        acquisition = (scene.date, scene.sensor) if is_placed else scene.serial
+        peers = by_acquisition.setdefault((acquisition, is_hot), [])
         touched = [event for event in peers if event and _touch(snapshot, event, members)]
         if not touched and len(events) == limit:
             break
         taken.update(members)
-        if touched:
-            touched[0] += members
-            for other in touched[1:]:
-                touched[0] += other
-                events.remove(other)
-                other.clear()
-        else:
+        if not touched:
             events.append(members)
             peers.append(members)
+            continue
+        first, *others = touched
+        first += members
+        for other in others:
+            first += other
+            events.remove(other)
+            other.clear()
     return events
 
 
@@ -56,8 +57,8 @@ def _adjacent(tiles: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
 def _joined_heat(snapshot: Snapshot, row: int, serial: int) -> list[int]:
     rows = snapshot.rows_of(serial)
     rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
-    tiles, reached = snapshot.tiles(rows), rows == row
-    front = reached
+    tiles = snapshot.tiles(rows)
+    front = reached = rows == row
     while front.any():
         front = _adjacent(tiles, tiles[front], snapshot.settings.tile_size).any(1) & ~reached
         reached = reached | front
@@ -65,7 +66,8 @@ def _joined_heat(snapshot: Snapshot, row: int, serial: int) -> list[int]:
 
 
 def _touch(snapshot: Snapshot, event: list[int], members: list[int]) -> bool:
-    ours, theirs = snapshot.tiles(np.array(event)), snapshot.tiles(np.array(members))
+    ours = snapshot.tiles(np.array(event))
+    theirs = snapshot.tiles(np.array(members))
     if _adjacent(ours, theirs, snapshot.settings.tile_size).any():
         return True
     # Neighbouring scenes of one pass overlap, and would show one eruption twice.
@@ -84,6 +86,6 @@ def footprint(tiles: np.ndarray) -> Any:
 
 
 def hot_area(tiles: np.ndarray) -> float:
-    """Square metres of heat on one date, with what overlapping tiles or scenes share counted once."""
-    which = np.unique(tiles["scene"], return_inverse=True)[1]
-    return float(max(np.bincount(which, tiles["own_area"]).max(), tiles["hot_area"].max()))
+    """Square metres of heat on one date. What overlapping tiles or scenes share counts once."""
+    _, scenes = np.unique(tiles["scene"], return_inverse=True)
+    return float(max(np.bincount(scenes, tiles["own_area"]).max(), tiles["hot_area"].max()))

@@ -1,87 +1,93 @@
 """From an example to its tile: one of the archive's own, or one cut from pixels."""
 
 import os
-from contextlib import nullcontext
 
 import numpy as np
 
+from imgret.tiles.record import tile_id
 from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.io.remote import is_remote
 from imgret.metric.model import LOOK
-from imgret.scenes.pixels import array_reader, open_pixels
-from imgret.search.examples import (
-    Example,
-    ExampleLike,
-    Resolved,
-    most_distinctive,
-    parse_example,
-    why_chosen,
-)
+from imgret.options.examples import Example, ExampleFiles, ExampleLike, Examples, parse_example
 from imgret.search.filters import Filter
-from imgret.search.patches import array_scene, as_bands, from_pixels, open_example
+from imgret.search.patches import from_array, from_file, from_scene
+from imgret.search.resolved import Resolved, most_distinctive, region_of, why_chosen
+
+
+def resolve_all(given: Examples, files: ExampleFiles, snapshot: Snapshot) -> tuple[Resolved, ...]:
+    return tuple(resolve(example, snapshot) for example in files.examples(given))
 
 
 def resolve(given: ExampleLike, snapshot: Snapshot) -> Resolved:
     example = parse_example(given)
-    label = given if isinstance(given, str) else str(example)
     try:
         if example.source is None:
-            return _at_place(example, label, snapshot)
-        if not isinstance(example.source, str | os.PathLike):
-            values = as_bands(example, snapshot)
-            scene = array_scene(values, example, snapshot)
-            return from_pixels(
-                scene, nullcontext(array_reader(scene, values, snapshot.settings.ranges)), example, label, snapshot
-            )
-        source = os.fspath(example.source)
-        if (row := snapshot.find_tile(source)) is not None:
-            return _stored(np.array([row]), label, snapshot, source.strip().lower())
-        if os.path.exists(source) or is_remote(source):
-            scene = open_example(source, example, snapshot)
-        elif not (record := SceneNames(snapshot).find(source)):
-            raise SceneError("it is no file, and no tile or scene of the archive. Check the path or the id")
-        elif example.window is None and example.area is None and example.place is None:
-            return _stored(snapshot.rows_of(record.serial), label, snapshot)
-        else:
-            scene = record.scene
-        return from_pixels(scene, open_pixels(scene, snapshot.settings.ranges), example, label, snapshot)
+            return _at_place(example, snapshot)
+        if isinstance(example.source, str | os.PathLike):
+            return _named(os.fspath(example.source), example, snapshot)
+        return from_array(example, snapshot)
     except SceneError as error:
-        raise SceneError(f"The example {label}: {error}.") from error
+        raise SceneError(f"The example {example}: {error}.") from error
 
 
-def _stored(rows: np.ndarray, label: str, snapshot: Snapshot, tile_id: str | None = None) -> Resolved:
-    tiles, vectors = snapshot.tiles(rows), snapshot.vectors(rows)
+def _named(source: str, example: Example, snapshot: Snapshot) -> Resolved:
+    """A tile id, a file or URL, or the name of a scene."""
+    row = snapshot.find_tile(source)
+    if row is not None:
+        return _stored(np.array([row]), example, snapshot)
+    if os.path.exists(source) or is_remote(source):
+        return from_file(source, example, snapshot)
+    record = SceneNames(snapshot).find(source)
+    if not record:
+        raise SceneError(
+            "it is no file, and no tile or scene of the archive. Check the path or the id"
+        )
+    if example.window is None and example.area is None and example.place is None:
+        return _stored(snapshot.rows_of(record.serial), example, snapshot)
+    return from_scene(record.scene, example, str(example), snapshot)
+
+
+def _stored(rows: np.ndarray, example: Example, snapshot: Snapshot) -> Resolved:
+    tiles = snapshot.tiles(rows)
+    vectors = snapshot.vectors(rows)
     best = most_distinctive(tiles, vectors[:, LOOK]) if len(rows) > 1 else 0
-    name = snapshot.scene(int(tiles["scene"][best])).name
-    stands_for = f"tile {tile_id or snapshot.tile_ids(rows[[best]])[0]} of {name}" + why_chosen(len(rows), tiles[best])
-    return Resolved(label, stands_for, tiles[best : best + 1], vectors[best], int(rows[best]))
+    tile = tiles[best]
+    scene = snapshot.scene(int(tile["scene"]))
+    name = tile_id(scene.key, tile["row"], tile["col"])
+    return Resolved(
+        example=str(example),
+        stands_for=f"tile {name} of {scene.name}{why_chosen(len(rows), tile)}",
+        tile=tiles[best : best + 1],
+        vector=vectors[best],
+        row=int(rows[best]),
+    )
 
 
-def _at_place(example: Example, label: str, snapshot: Snapshot) -> Resolved:
-    area = example.region()
-    rows = Filter(area, example.date, example.date).rows(snapshot)
+def _at_place(example: Example, snapshot: Snapshot) -> Resolved:
+    area = region_of(example)
+    rows = Filter(area, after=example.date, before=example.date).rows(snapshot)
     if not len(rows):
-        seen = sorted(
-            {
-                scene.date or ""
-                for scene in snapshot.scenes_of(snapshot.tiles(Filter(area).rows(snapshot))["scene"].tolist())
-            }
-            - {""}
-        )
-        hint = (
-            f"It was seen on {len(seen)} dates from {seen[0]} to {seen[-1]}; imgret history lists them"
-            if seen
-            else "Write longitude first"
-        )
-        raise SceneError(f"the archive has no tile there{' then' if example.date else ''}. {hint}")
-    stored = _stored(rows, label, snapshot)
+        when = " then" if example.date else ""
+        advice = _when_seen(Filter(area).rows(snapshot), snapshot)
+        raise SceneError(f"the archive has no tile there{when}. {advice}")
+    stored = _stored(rows, example, snapshot)
     if example.place:
         return stored
     scene = snapshot.scene(int(stored.tile["scene"][0])).scene
     try:
-        reader = open_pixels(scene, snapshot.settings.ranges)
-        return from_pixels(scene, reader, example, f"{label} in {scene.name}", snapshot)
+        return from_scene(scene, example, f"{example} in {scene.name}", snapshot)
     except SceneError:  # the source has gone, but its tiles are still known
         return stored
+
+
+def _when_seen(rows: np.ndarray, snapshot: Snapshot) -> str:
+    scenes = snapshot.scenes_of(snapshot.tiles(rows)["scene"].tolist())
+    dates = sorted({scene.date for scene in scenes if scene.date})
+    if not dates:
+        return "Write longitude first"
+    return (
+        f"It was seen on {len(dates)} dates from {dates[0]} to {dates[-1]}; "
+        "imgret history lists them"
+    )

@@ -1,4 +1,4 @@
-"""From a scene's pixels to whole tiles and what is measured of each. Ingest and query examples share this."""
+"""From a scene's pixels to whole tiles and their records. Ingest and examples share this."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,86 +16,124 @@ from imgret.scenes.pixels import Reader
 from imgret.tiles.record import TILE, UNKNOWN_CLOUD
 from imgret.tiles.settings import Settings
 
-# The pixel size assumed for hot areas where neither the scene nor the archive has one.
+# The pixel size taken for hot areas where neither the scene nor the archive has one: Sentinel-2's.
 ASSUMED_METRES = 20.0
 
 
 @dataclass(frozen=True)
 class Cut:
-    """`TILE` records, and their (n, bands, tile, tile) reflectance with gaps filled and short sides mirrored."""
+    """`TILE` records, and their (n, bands, tile, tile) reflectance.
+
+    Gaps are filled, and the sides of a tile that is too small are mirrored.
+    """
 
     tiles: np.ndarray
     pixels: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Block:
+    """The pixels under some neighbouring tiles. `corner` is its row and column in the frame."""
+
+    corner: np.ndarray
+    values: np.ndarray
+    cloud: np.ndarray | None
+    hot: HotPixels | None
 
 
 def batch_size(settings: Settings) -> int:
     return max(1, BATCH_PIXELS // settings.tile_size**2)
 
 
-def cut_tiles(read: Reader, scene: Scene, frame: Frame, origins: np.ndarray, settings: Settings) -> Iterator[Cut]:
+def cut_tiles(
+    read: Reader, scene: Scene, frame: Frame, origins: np.ndarray, settings: Settings
+) -> Iterator[Cut]:
     """Cut the tiles at `origins`, a batch at a time, leaving out those that hold nothing."""
-    height, width = frame.tile_shape
     metres = scene.grid.pixel_metres() or (settings.resolution or ASSUMED_METRES,) * 2
-    for block in frame.blocks(origins):
-        corner = block.min(0)
-        rows, cols = (block.max(0) - corner + (height, width)).tolist()
-        window = read(frame.scene_box(int(corner[0]), int(corner[1]), (rows, cols)), (rows, cols))
-        hot = HotPixels.find(window.infrared) if window.infrared else None
-        cloud = window.cloud
-        if cloud is None and scene.bands[0].unit == "reflectance":
-            cloud = looks_cloudy(window.values, settings.bands)
-        for start in range(0, len(block), batch_size(settings)):
-            part = block[start : start + batch_size(settings)]
-            pixels = _windows(window.values, part - corner, frame)
-            tiles = np.zeros(len(part), TILE)
-            tiles["row"], tiles["col"] = part.T
-            known = _fill_gaps(pixels)
-            tiles["valid"] = 100 if known is None else np.ceil(100 * known.mean((1, 2)))
-            tiles["cloud"] = (
-                UNKNOWN_CLOUD
-                if cloud is None
-                else _cloud_cover(_windows(cloud[None], part - corner, frame)[:, 0], known)
-            )
-            if hot:
-                _measure_heat(tiles, hot, frame, metres, settings.overlap)
-            # A tile of exact zeros is fill that nobody declared.
-            useful = pixels.reshape(len(part), -1).any(1)
-            if not useful.all():
-                tiles, pixels = tiles[useful], pixels[useful]
-            if (height, width) != (frame.tile, frame.tile):
-                pixels = np.pad(
-                    pixels, [(0, 0), (0, 0), (0, frame.tile - height), (0, frame.tile - width)], "symmetric"
-                )
-            if len(tiles):
-                yield Cut(tiles, pixels)
+    size = batch_size(settings)
+    for neighbours in frame.blocks(origins):
+        block = _read_block(read, scene, frame, neighbours)
+        for start in range(0, len(neighbours), size):
+            cut = _cut(block, frame, neighbours[start : start + size])
+            if block.hot:
+                _measure_heat(cut.tiles, block.hot, frame, metres, settings.overlap)
+            cut = _padded(_without_fill(cut), frame)
+            if len(cut.tiles):
+                yield cut
 
 
-def _measure_heat(tiles: np.ndarray, hot: HotPixels, frame: Frame, metres: tuple[float, float], overlap: float) -> None:
-    measures = tiles[list(MEASURES.names or ())]
-    for index, (row, col) in enumerate(zip(tiles["row"].tolist(), tiles["col"].tolist(), strict=True)):
-        count, area, *_ = measures[index] = hot.measure(frame.scene_box(row, col), metres)
+def _read_block(read: Reader, scene: Scene, frame: Frame, origins: np.ndarray) -> _Block:
+    corner = origins.min(0)
+    rows, cols = (origins.max(0) - corner + frame.tile_shape).tolist()
+    box = frame.scene_box(int(corner[0]), int(corner[1]), (rows, cols))
+    window = read(box, (rows, cols))
+    cloud = window.cloud
+    if cloud is None and scene.bands[0].unit == "reflectance":
+        cloud = looks_cloudy(window.values, [band.role for band in scene.bands])
+    hot = HotPixels.find(window.infrared) if window.infrared else None
+    return _Block(corner, window.values, cloud, hot)
+
+
+def _cut(block: _Block, frame: Frame, origins: np.ndarray) -> Cut:
+    inside = origins - block.corner
+    pixels = _windows(block.values, inside, frame)
+    known = _fill_gaps(pixels)
+    tiles = np.zeros(len(origins), TILE)
+    tiles["row"], tiles["col"] = origins.T
+    tiles["valid"] = 100 if known is None else np.ceil(100 * known.mean((1, 2)))
+    tiles["cloud"] = UNKNOWN_CLOUD
+    if block.cloud is not None:
+        tiles["cloud"] = _cloud_cover(_windows(block.cloud[None], inside, frame)[:, 0], known)
+    return Cut(tiles, pixels)
+
+
+def _without_fill(cut: Cut) -> Cut:
+    """A tile of exact zeros is fill that nobody declared."""
+    useful = cut.pixels.reshape(len(cut.tiles), -1).any(1)
+    return cut if useful.all() else Cut(cut.tiles[useful], cut.pixels[useful])
+
+
+def _padded(cut: Cut, frame: Frame) -> Cut:
+    height, width = frame.tile_shape
+    if height == width == frame.tile:
+        return cut
+    padding = [(0, 0), (0, 0), (0, frame.tile - height), (0, frame.tile - width)]
+    return Cut(cut.tiles, np.pad(cut.pixels, padding, "symmetric"))
+
+
+def _measure_heat(
+    tiles: np.ndarray, hot: HotPixels, frame: Frame, metres: tuple[float, float], overlap: float
+) -> None:
+    figures = tiles[list(MEASURES.names or ())]
+    for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
+        figures[index] = measured = hot.measure(frame.scene_box(row, col), metres)
+        count, area = measured[:2]
         if count:
-            tiles["own_area"][index] = area / count * hot.inside(frame.own_box(row, col, overlap)).sum()
+            own_count = hot.inside(frame.own_box(row, col, overlap)).sum()
+            tiles["own_area"][index] = area / count * own_count
 
 
 def _windows(values: np.ndarray, origins: np.ndarray, frame: Frame) -> np.ndarray:
     if values.shape[1:] == frame.tile_shape:
         return values[None]
-    return sliding_window_view(values, (len(values), *frame.tile_shape))[0, origins[:, 0], origins[:, 1]]
+    every_window = sliding_window_view(values, (len(values), *frame.tile_shape))[0]
+    return every_window[origins[:, 0], origins[:, 1]]
 
 
 def _fill_gaps(pixels: np.ndarray) -> np.ndarray | None:
-    """Put each band's mean in its gaps. Returns the pixels that had any data, or None if there were no gaps."""
+    """Put each band's mean in its gaps. Returns the pixels that had any data; None if all had."""
     gaps = np.isnan(pixels)
     if not gaps.any():
         return None
     pixels[gaps] = 0
-    means = pixels.sum((2, 3), keepdims=True) / np.maximum((~gaps).sum((2, 3), keepdims=True), 1)
+    counts = np.maximum((~gaps).sum((2, 3), keepdims=True), 1)
+    means = pixels.sum((2, 3), keepdims=True) / counts
     np.copyto(pixels, means, where=gaps, casting="same_kind")
     return np.asarray(~gaps.all(1))
 
 
 def _cloud_cover(cloud: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+    """The percentage of each tile's known pixels."""
     if known is None:
         return np.rint(100 * cloud.mean((1, 2)))
     return np.rint(100 * (cloud * known).sum((1, 2)) / np.maximum(known.sum((1, 2)), 1))
@@ -107,6 +145,8 @@ def locate(tiles: np.ndarray, grid: Grid, frame: Frame) -> None:
         tiles["lon"] = tiles["lat"] = tiles["corners"] = np.nan
         return
     cols, rows = frame.scene_corners(np.stack([tiles["row"], tiles["col"]], 1))
+    # One call for the four corners and, last, the centre.
     lon, lat = grid.to_degrees(np.c_[cols, cols.mean(1)], np.c_[rows, rows.mean(1)])
-    tiles["lon"], tiles["lat"] = lon[:, 4], lat[:, 4]
-    tiles["corners"] = np.stack([lon[:, :4], lat[:, :4]], -1)
+    tiles["lon"] = lon[:, -1]
+    tiles["lat"] = lat[:, -1]
+    tiles["corners"] = np.stack([lon[:, :-1], lat[:, :-1]], -1)

@@ -1,0 +1,49 @@
+"""The task that raises and delivers alerts, through Prefect's notification blocks too."""
+
+from pathlib import Path
+from typing import Any
+
+from prefect import task
+from prefect.blocks.core import Block
+
+from imgret.errors import ServerError
+from imgret.monitoring import delivery
+
+from .tasks import NETWORKED, retry_if_any
+
+
+class Tally:
+    """The alerts raised by all the tries of one task. A later try finds them already raised."""
+
+    raised = 0
+
+
+@task(name="alert", task_run_name="alert: the watches of {archive.name}", **NETWORKED)
+def alert(archive: Path, wait: float, tally: Tally) -> delivery.Alerted:
+    """Put the watches to the new scenes, and send every alert that is waiting."""
+    alerted = delivery.alert(archive, wait, send_to_block)
+    tally.raised += alerted.raised
+    if alerted.undelivered:
+        retry_if_any(["a receiver of alerts"])
+    return delivery.Alerted(tally.raised, alerted.undelivered)
+
+
+def alert_on(archive: Path, wait: float) -> delivery.Alerted:
+    return alert(archive, wait, Tally())
+
+
+def send_to_block(name: str, alert: dict[str, Any]) -> None:
+    place = "" if alert["lon"] is None else f" at {alert['lon']}, {alert['lat']}"
+    body = (
+        f"{alert['scene']} ({alert['date'] or 'no date'}) matches{place}: "
+        f"distance {alert['distance']:.2f}, {alert['hot_pixels']} hot pixels. "
+        f"Tile {alert['tile']}, alert {alert['id']}."
+    )
+    try:
+        block: Any = Block.load(name)
+        with block.raise_on_failure():
+            block.notify(body, subject=f"imgret: {alert['watch']}")
+    except Exception as error:  # each kind of block has errors of its own
+        raise ServerError(
+            f"{type(error).__name__}; the block must be saved on the server at PREFECT_API_URL"
+        ) from error

@@ -1,0 +1,19 @@
+"""Saving a watch, whose threshold may come from annotations."""
+
+from functools import partial
+from pathlib import Path
+
+from imgret.archive.locking import writing
+from imgret.monitoring.watches import Proposer, Watch, add_watch, propose_threshold
+from imgret.options.watch import WatchOptions
+
+
+def save_watch(folder: Path, options: WatchOptions, declared: str = "") -> Watch:
+    """`declared` is its entry in a config, if it comes from one."""
+    propose: Proposer = propose_threshold
+    if options.annotations:
+        from imgret.evaluation.thresholds import best_threshold
+
+        propose = partial(best_threshold, annotations=options.annotations, label=options.label)
+    with writing(folder, options.wait) as catalogue:
+        return add_watch(catalogue, options, propose, declared)

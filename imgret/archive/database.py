@@ -1,0 +1,157 @@
+"""The catalogue's SQLite file: the one file that changes in place, and so the commit point."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from imgret.archive import migrations
+from imgret.errors import ArchiveError, DamagedArchiveError
+from imgret.io.files import replacing
+
+log = logging.getLogger(__name__)
+
+APPLICATION_ID = int.from_bytes(b"imgr")
+# How long SQLite waits for another connection's transaction. The longest real one takes seconds.
+BUSY_SECONDS = 120
+
+
+def create_database(path: Path, settings: str) -> None:
+    """The file appears whole, or not at all."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {migrations.FORMAT}")
+        connection.executescript(resources.files(__package__).joinpath("schema.sql").read_text())
+        with connection:
+            connection.execute("INSERT INTO state (settings) VALUES (?)", [settings])
+        with replacing(path) as temporary:
+            temporary.write_bytes(connection.serialize())
+
+
+class Database:
+    """One connection, safe to share between threads. It always shows the present format.
+
+    A file of an older format is read through a migrated copy in memory, so that reading changes
+    nothing and works on a read-only disk. A writer calls `upgrade`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._guard = threading.RLock()
+        with self._translating():
+            # "rw" lets a reader roll back what a killed writer left, and still opens a file that
+            # is write-protected.
+            self._file = _connect(f"{path.absolute().as_uri()}?mode=rw")
+        self._connection = self._file
+        self._seen_commits: int | None = None
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise DamagedArchiveError(
+                f"{path} is not an imgret catalogue. Restore it from a backup, or ingest anew."
+            )
+        self.commits()
+
+    def close(self) -> None:
+        self._connection.close()
+        self._file.close()
+
+    def commits(self) -> int:
+        """A number that changes whenever another connection has committed. Catches up with it."""
+        with self._guard, self._translating():
+            commits: int = self._file.execute("PRAGMA data_version").fetchone()[0]
+            if commits != self._seen_commits:
+                self._follow_format()
+                self._seen_commits = commits
+            return commits
+
+    def upgrade(self) -> None:
+        """Migrate the file itself. Needs the writer's lock."""
+        with self._guard, self._translating():
+            self.commits()
+            if self.stored_format < migrations.FORMAT:
+                log.info("Upgrading %s to format %d", self.path, migrations.FORMAT)
+                migrations.migrate(self._file)
+                self._follow_format()
+
+    def _follow_format(self) -> None:
+        self.stored_format = migrations.format_of(self._file)
+        if self.stored_format > migrations.FORMAT:
+            raise ArchiveError(
+                f"{self.path.parent} has archive format {self.stored_format}, and this imgret "
+                f"reads formats up to {migrations.FORMAT}. Upgrade imgret."
+            )
+        if self.stored_format < 1:
+            raise self._damaged(f"there is no format {self.stored_format}")
+        if self._connection is not self._file:
+            self._connection.close()
+        is_current = self.stored_format == migrations.FORMAT
+        self._connection = self._file if is_current else self._migrated_copy()
+
+    def _migrated_copy(self) -> sqlite3.Connection:
+        copy = _connect(":memory:")
+        self._file.backup(copy)
+        migrations.migrate(copy)
+        copy.execute("PRAGMA query_only = 1")  # what was written here would be lost
+        return copy
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._guard, self._translating():
+            return self._connection.execute(query, parameters).fetchall()
+
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *parameters)]
+
+    def value(self, query: str, *parameters: object) -> Any:
+        """The first value of the first row; None if there is no row."""
+        rows = self.rows(query, *parameters)
+        return rows[0][0] if rows else None
+
+    def put(self, table: str, row: Mapping[str, object]) -> None:
+        """Add or replace one row, given by the names of its columns."""
+        places = ", ".join("?" * len(row))
+        query = f"INSERT OR REPLACE INTO {table} ({', '.join(row)}) VALUES ({places})"
+        self.rows(query, *row.values())
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        with self._guard, self._translating():
+            self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self._connection.commit()
+            except BaseException:
+                self._connection.rollback()
+                raise
+
+    def check_integrity(self) -> None:
+        with self._guard, self._translating():
+            verdict = self._file.execute("PRAGMA integrity_check").fetchone()[0]
+        if verdict != "ok":
+            raise self._damaged(verdict)
+
+    def _damaged(self, cause: object) -> DamagedArchiveError:
+        return DamagedArchiveError(
+            f"{self.path} is damaged ({cause}). Restore it from a backup, or ingest anew."
+        )
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise ArchiveError(
+                f"{self.path}: {error}. Check the disk's free space and permissions, then retry."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses are imgret's own faults
+                raise
+            raise self._damaged(error) from error
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )

@@ -1,0 +1,35 @@
+"""The fields of tiles and scenes that a user can test and group by."""
+
+from collections.abc import Callable
+
+from imgret.archive.scene_table import SceneRecord
+from imgret.archive.snapshot import Snapshot
+from imgret.errors import InputError
+
+TILE_FIELDS = ("hot_pixels", "hot_area", "cloud", "valid", "lon", "lat")
+SCENE_FIELDS: dict[str, Callable[[SceneRecord], str | None]] = {
+    "scene": lambda scene: scene.name,
+    "source": lambda scene: scene.source,
+    "sensor": lambda scene: scene.sensor,
+    "date": lambda scene: scene.date,
+    "year": lambda scene: scene.date and scene.date[: len("2017")],
+    "month": lambda scene: scene.date and scene.date[: len("2017-03")],
+}
+
+
+def scene_values(snapshot: Snapshot, field: str) -> list[str | None]:
+    """A built-in field or one of the user's attributes, for each of `snapshot.scenes`."""
+    if field in SCENE_FIELDS:
+        return [SCENE_FIELDS[field](scene) for scene in snapshot.scenes]
+    if field in TILE_FIELDS:
+        raise InputError(
+            f"{field} belongs to tiles, and can only be tested with --where. "
+            "Use a field of scenes here."
+        )
+    if field not in snapshot.attributes:
+        known = ", ".join([*TILE_FIELDS, *SCENE_FIELDS, *sorted(snapshot.attributes)])
+        raise InputError(
+            f"There is no field {field!r}. Use one of {known}; "
+            "or add it with: imgret attributes FILE.csv"
+        )
+    return [snapshot.attributes[field].get(scene.key) for scene in snapshot.scenes]

@@ -1,0 +1,149 @@
+"""The catalogue's scenes."""
+
+import datetime
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from imgret.archive.database import Database
+from imgret.io.files import fingerprint
+from imgret.scenes.model import Scene
+
+
+@dataclass(frozen=True)
+class SceneRecord:
+    """A scene as catalogued.
+
+    Attributes:
+        serial: Its number in the order of arrival. A new version gets a new one.
+        key: Its identity, and the start of its tiles' ids.
+        version: Changes with anything that changes its tiles.
+        layout: Its grid and bands, as JSON.
+        area: The part of it that was asked for, as well-known binary; None for all.
+        width: Its size at the archive's resolution, as is `height`.
+    """
+
+    serial: int
+    key: str
+    version: str
+    source: str
+    name: str
+    date: str | None
+    sensor: str | None
+    acquisition: str | None
+    processing: str | None
+    layout: str
+    area: bytes | None
+    width: int
+    height: int
+    tiles: int
+
+    @cached_property
+    def scene(self) -> Scene:
+        day = datetime.date.fromisoformat(self.date) if self.date else None
+        return Scene.from_layout(self.layout, self.source, self.name, day, self.sensor)
+
+
+@dataclass(frozen=True)
+class SceneTotals:
+    scenes: int
+    tiles: int
+    first_date: str | None
+    last_date: str | None
+    sensors: dict[str | None, int]
+
+
+_FIELDS = [field.name for field in fields(SceneRecord)]
+_COLUMNS = ", ".join("layouts.json" if name == "layout" else name for name in _FIELDS)
+
+
+@dataclass(frozen=True)
+class SceneTable:
+    """A removed scene is a tombstone until a merge drops its tiles, and then goes with its files.
+
+    "Live" scenes are those not removed. "Stored" ones still have tiles in a segment.
+    """
+
+    _database: Database
+
+    def _select(self, condition: str, *parameters: object) -> list[SceneRecord]:
+        query = f"SELECT {_COLUMNS} FROM scenes JOIN layouts ON layouts.id = layout"
+        rows = self._database.rows(f"{query} WHERE {condition} ORDER BY serial", *parameters)
+        return [SceneRecord(*row) for row in rows]
+
+    def with_serials(self, serials: Iterable[int]) -> list[SceneRecord]:
+        wanted = json.dumps([int(serial) for serial in serials])
+        return self._select("serial IN (SELECT value FROM json_each(?))", wanted)
+
+    def live_with_key(self, key: str | None) -> list[SceneRecord]:
+        return self._select("removed IS NULL AND key = ?", key)
+
+    def live_of_acquisition(self, acquisition: str) -> list[SceneRecord]:
+        return self._select("removed IS NULL AND acquisition = ?", acquisition)
+
+    def live_between(self, first: int, last: int) -> list[SceneRecord]:
+        return self._select("removed IS NULL AND serial BETWEEN ? AND ?", first, last)
+
+    def stored_between(self, first: int, last: int) -> list[SceneRecord]:
+        return self._select("tiles > 0 AND serial BETWEEN ? AND ?", first, last)
+
+    def stored_with_key(self, key: str | None) -> list[SceneRecord]:
+        return self._select("tiles > 0 AND key = ?", key)
+
+    def count_stored(self, last: int) -> int:
+        query = "SELECT COUNT(*) FROM scenes WHERE serial <= ? AND tiles > 0"
+        return self._database.value(query, last)
+
+    def tombstones(self) -> dict[int, int]:
+        """How many tiles each removed scene still has in a segment, by serial."""
+        query = "SELECT serial, tiles FROM scenes WHERE removed IS NOT NULL AND tiles > 0"
+        return dict(self._database.rows(query))
+
+    def last_serial(self) -> int:
+        """The last that was ever given; 0 if the archive never held a scene."""
+        return self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'scenes'") or 0
+
+    def totals(self) -> SceneTotals:
+        live = "FROM scenes WHERE removed IS NULL"
+        [(scenes, tiles, first, last)] = self._database.rows(
+            f"SELECT COUNT(*), TOTAL(tiles), MIN(date), MAX(date) {live}"
+        )
+        sensors = dict(self._database.rows(f"SELECT sensor, COUNT(*) {live} GROUP BY sensor"))
+        return SceneTotals(
+            scenes=scenes, tiles=int(tiles), first_date=first, last_date=last, sensors=sensors
+        )
+
+    def add(self, record: SceneRecord) -> None:
+        row = {name: getattr(record, name) for name in _FIELDS}
+        self._database.put("scenes", row | {"layout": self._layout_id(record.layout)})
+
+    def rename(self, serial: int, source: str, name: str) -> None:
+        query = "UPDATE scenes SET source = ?, name = ? WHERE serial = ?"
+        self._database.rows(query, source, name, serial)
+
+    def set_layout(self, serial: int, layout: str) -> None:
+        query = "UPDATE scenes SET layout = ? WHERE serial = ?"
+        self._database.rows(query, self._layout_id(layout), serial)
+
+    def remove(self, serial: int) -> None:
+        """Leave a tombstone."""
+        query = "UPDATE scenes SET removed = ? WHERE serial = ? AND removed IS NULL"
+        self._database.rows(query, time.time(), serial)
+
+    def note_purged(self, serial: int) -> None:
+        """Its tiles are in no segment any more."""
+        query = "UPDATE scenes SET tiles = 0, removed = ? WHERE serial = ?"
+        self._database.rows(query, time.time(), serial)
+
+    def delete_purged(self, before: float) -> None:
+        query = "DELETE FROM scenes WHERE removed IS NOT NULL AND removed < ? AND tiles = 0"
+        self._database.rows(query, before)
+
+    def _layout_id(self, layout: str) -> int:
+        """Scenes of one kind share a layout, found by its hash."""
+        number = int(fingerprint(layout), 16) >> 1  # SQLite's integers are signed
+        query = "INSERT OR IGNORE INTO layouts (id, json) VALUES (?, ?)"
+        self._database.rows(query, number, layout)
+        return number

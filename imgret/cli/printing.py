@@ -1,0 +1,59 @@
+"""Printing for a terminal or a script."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+# All control characters but the line feed, and what is left of a name that is not Unicode.
+_UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+_HEADINGS = {"hot_area": "hot m²", "max_hot_area": "max hot m²"}
+
+
+def say(text: object = "", *, err: bool = False) -> None:
+    """Print, with control characters from names and files made harmless."""
+    click.echo(re.sub(_UNPRINTABLE, "?", str(text)), err=err)
+
+
+def say_written(paths: Iterable[object]) -> None:
+    for path in paths:
+        say(f"Wrote {path}", err=True)
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, default=vars))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from tabulate import tabulate
+
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    say(tabulate(cells, header, disable_numparse=True))
+
+
+def print_records(records: Sequence[Mapping[str, Any]], formats: Mapping[str, str]) -> None:
+    """A table of the columns that have a format, less those that are empty throughout."""
+    if not records:
+        say("Nothing matches.")
+        return
+
+    def cell(record: Mapping[str, Any], name: str) -> str | None:
+        return None if record.get(name) is None else format(record[name], formats[name])
+
+    names = [name for name in formats if any(cell(record, name) is not None for record in records)]
+    header = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
+    print_table(header, ([cell(record, name) for name in names] for record in records))
+
+
+def describe_settings(settings: Mapping[str, Any]) -> str:
+    if settings["chips"]:
+        tiles = f"chips of {settings['tile_size']} px"
+    elif settings["resolution"]:
+        tiles = f"{settings['tile_size']} px tiles at {settings['resolution']:g} m"
+    else:
+        tiles = f"{settings['tile_size']} px tiles at their own resolution"
+    if settings["overlap"]:
+        tiles += f", overlap {settings['overlap']:g}"
+    return f"bands {', '.join(settings['bands'])}; {tiles}; features {settings['features']}"

@@ -1,0 +1,32 @@
+"""The options of the verbs that look after an archive."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
+
+from imgret.options.declaration import Option
+from imgret.options.kinds import File, Flag, Many
+from imgret.options.shared import PathLike, Paths, Writing
+
+
+@dataclass(frozen=True, eq=False)
+class AttributesOptions(Writing):
+    arguments = ("table",)
+
+    table: Annotated[
+        PathLike, Option(File(), "A CSV file with a column named scene.", metavar="FILE.csv")
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class RemoveOptions(Writing):
+    arguments = ("scenes",)
+
+    scenes: Annotated[
+        Paths, Option(Many(File()), "Scenes, by name, source or folder.", metavar="SCENE")
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class CheckOptions(Writing):
+    _: KW_ONLY
+    repair: Annotated[bool, Option(Flag(), "Rebuild what is damaged.")] = True

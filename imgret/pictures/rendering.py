@@ -1,0 +1,82 @@
+"""Reflectance as pictures for the eye."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from imgret.features.colours import as_bytes, brightness, channels
+from imgret.geo.box import Box
+from imgret.heat.pixels import HotPixels
+from imgret.scenes.pixels import Pixels
+
+# Cyan, which no ground has in short-wave infrared colours.
+MARK = (0, 255, 255, 255)
+# Darker than the network's stretch, so that lava keeps its colours and cloud its shape.
+INFRARED_EXPOSURE = 0.6
+_BACKDROP = (43, 47, 54)
+_FAINT_TEXT = (190, 190, 190)
+# Higher levels take several times as long, for a file that is hardly smaller.
+_PNG_COMPRESSION = 3
+
+
+def render(values: np.ndarray, roles: Sequence[str], view: str = "auto") -> Image.Image:
+    """(bands, rows, columns) reflectance as an RGBA picture, clear where nothing is known.
+
+    Unless `view` is "true", it shows short-wave infrared where there is any, since heat is
+    invisible in true colour.
+    """
+    chosen = channels(roles, infrared=view != "true")
+    colours = np.nan_to_num(values[chosen])
+    if roles[chosen[0]] == "swir22":
+        colours = colours * np.float32(INFRARED_EXPOSURE)
+    opacity = ~np.isnan(values[chosen]).all(0) * np.uint8(255)
+    return Image.fromarray(np.dstack([*as_bytes(brightness(colours)), opacity]))
+
+
+def render_window(pixels: Pixels, box: Box, roles: Sequence[str], view: str) -> Image.Image:
+    """As `render`. The view "heat" marks the hot pixels."""
+    picture = render(pixels.values, roles, view)
+    if view == "heat" and pixels.infrared and (hot := HotPixels.find(pixels.infrared)):
+        _mark(picture, hot, box)
+    return picture
+
+
+def _mark(picture: Image.Image, hot: HotPixels, box: Box) -> None:
+    zoom = np.array([picture.width / box.width, picture.height / box.height])
+    half = np.maximum(0, hot.step * zoom - 1) / 2
+    centres = (np.c_[hot.x, hot.y][hot.inside(box)] - (box.left, box.top)) * zoom
+    draw = ImageDraw.Draw(picture)
+    for centre in centres:
+        draw.rectangle((*(centre - half), *(centre + half)), MARK)
+
+
+def squared(picture: Image.Image, size: int) -> Image.Image:
+    """Enlarged without blurring, in the middle of a square."""
+    zoom = size / max(picture.size)
+    width, height = (max(1, round(side * zoom)) for side in picture.size)
+    picture = picture.resize((width, height), Image.Resampling.NEAREST)
+    square = Image.new("RGB", (size, size), _BACKDROP)
+    square.paste(picture, ((size - width) // 2, (size - height) // 2), picture)
+    return square
+
+
+def placeholder(size: int) -> Image.Image:
+    picture = Image.new("RGB", (size, size), _BACKDROP)
+    middle = (size / 2, size / 2)
+    font_size = max(9, size // 10)
+    draw = ImageDraw.Draw(picture)
+    draw.text(middle, "source missing", _FAINT_TEXT, anchor="mm", font_size=font_size)
+    return picture
+
+
+def png(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG", compress_level=_PNG_COMPRESSION)
+    return buffer.getvalue()
+
+
+def data_url(picture: Image.Image) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"
