@@ -1,1 +1,1 @@
-"""Pixels to descriptors: heat, spectrum, texture and networks."""
+"""Pixels to descriptors: band statistics, texture, and the outputs of networks."""

@@ -8,75 +8,140 @@ from functools import lru_cache, partial
 import numpy as np
 
 from imgret.errors import ModelError
-from imgret.features import networks, plugins, statistics
+from imgret.features import networks, plugins, statistics, texture
 from imgret.features.colours import brightness, channels
-from imgret.features.descriptors import Batch, Block, Part, encode
+from imgret.features.describer import Batch, Describer
+from imgret.features.descriptors import Block, encode
 from imgret.io.listings import content_digest
 
 DEFAULT = "resnet18"
 CLASSIC = "classic"
-NETWORKS: dict[str, Callable[[str | None], Part]] = {
+# Each loader takes the folder that the user named with --weights, if any.
+NETWORKS: dict[str, Callable[[str | None], Describer]] = {
     "resnet18": partial(networks.resnet, "resnet18"),
     "resnet50": partial(networks.resnet, "resnet50"),
     "dinov2": networks.dinov2,
 }
-# Small enough for a batch's pixels to stay in the processor's cache.
+# 32 tiles of 64 px: small enough for a batch's pixels to stay in the processor's cache.
 BATCH_PIXELS = 32 * 64 * 64
+
+# Found by tuning on EuroSAT and UC Merced.
+_CLASSIC_WEIGHTS = {"spectrum": 1.0, "gradients": 1.5, "patterns": 0.6}
+# Beside a network, the spectrum adds next to nothing about the three bands that the network sees
+# (docs/benchmarks.md, "Ablation"). But it alone describes any further bands, and then weighs more.
+_NETWORK_BANDS = 3
+_SPECTRUM_WEIGHT = 0.08
+_SPECTRUM_WEIGHT_WITH_MORE_BANDS = 0.8
 
 
 @dataclass(frozen=True)
 class Extractor:
+    """Turns tiles into descriptors. `load_extractor` makes one.
+
+    Attributes:
+        roles: The bands of the tiles, in order.
+        describers: What computes the descriptor's blocks, in stored order.
+    """
+
     roles: tuple[str, ...]
-    parts: tuple[Part, ...]
+    describers: tuple[Describer, ...]
 
     def blocks(self, tile: int) -> tuple[Block, ...]:
-        """The layout, learnt from a blank tile, since a plug-in does not declare its size."""
-        values = iter(self._values(np.zeros((1, len(self.roles), tile, tile), np.float32)))
-        return tuple(
-            Block(name, next(values).shape[1], weight, part.coarse)
-            for part in self.parts
-            for name, weight in part.weights.items()
-        )
+        """Return the layout of the descriptors of tiles that are `tile` pixels wide.
+
+        A plug-in does not declare its size, so this describes a blank tile to find out.
+        """
+        blank = self._batch(np.zeros((1, len(self.roles), tile, tile), np.float32))
+        blocks = []
+        for describer in self.describers:
+            values = describer.describe(blank)
+            for (name, weight), value in zip(describer.block_weights.items(), values, strict=True):
+                blocks.append(Block(name, value.shape[1], weight, describer.coarse))
+        return tuple(blocks)
 
     def describe(self, tiles: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
-        """Descriptor records for (n, bands, rows, columns) reflectance without gaps."""
-        values = self._values(tiles)
+        """Return one descriptor record for each tile.
+
+        Args:
+            tiles: Reflectance with no gaps, as (tiles, bands, rows, columns).
+            blocks: The layout that the archive recorded.
+
+        Raises:
+            ModelError: A user's model fails, or its output no longer fits the layout.
+        """
+        batch = self._batch(tiles)
+        values = [value for describer in self.describers for value in describer.describe(batch)]
         if [value.shape[1] for value in values] != [block.size for block in blocks]:
             raise ModelError(
-                "The features no longer have the size that the archive recorded. Restore the model, or ingest anew."
+                "The features no longer have the size that the archive recorded. "
+                "Restore the model, or ingest anew."
             )
         return encode(blocks, values)
 
-    def _values(self, tiles: np.ndarray) -> list[np.ndarray]:
+    def _batch(self, tiles: np.ndarray) -> Batch:
         light = brightness(tiles)
-        batch = Batch(tiles, light, light[:, channels(self.roles)], self.roles)
-        return [value for part in self.parts for value in part.describe(batch)]
-
-
-def canonical_name(features: str) -> str:
-    """Make paths absolute, so that the archive finds a model from any folder."""
-    return "+".join(
-        os.path.abspath(name) if name.endswith(".onnx") else DEFAULT if name == "default" else name
-        for name in _names(features)
-    )
+        picture = light[:, channels(self.roles)]
+        return Batch(reflectance=tiles, light=light, picture=picture, roles=self.roles)
 
 
 @lru_cache(maxsize=4)
-def load_extractor(features: str, roles: tuple[str, ...], weights_folder: str | None = None) -> Extractor:
-    """`features` names one model, or several joined by "+"."""
+def load_extractor(
+    features: str, roles: tuple[str, ...], weights_folder: str | None = None
+) -> Extractor:
+    """Load the models that `features` names. A process keeps the last few that it loaded.
+
+    Args:
+        features: "classic", one model, or several models joined by "+". A model is a name in
+            `NETWORKS`, a .onnx file, or module:function.
+        roles: The bands of the tiles, in order.
+        weights_folder: Where to find a built-in network's weights, instead of downloading them.
+
+    Raises:
+        ModelError: A model is unknown, or cannot be loaded.
+    """
     if features == CLASSIC:
-        weights = {"spectrum": 1.0, "gradients": 1.5, "patterns": 0.6}
-        return Extractor(roles, (Part(weights, _classic),))
-    # A network sees three bands, so the spectrum alone speaks for any others.
-    spectrum = Part({"spectrum": 0.8 if len(roles) > 3 else 0.08}, lambda batch: [statistics.spectrum(batch.light)])
-    return Extractor(roles, (spectrum, *(_model(name, weights_folder) for name in _names(features))))
+        return Extractor(roles, (Describer(_CLASSIC_WEIGHTS, _describe_classic),))
+    has_more_bands = len(roles) > _NETWORK_BANDS
+    weight = _SPECTRUM_WEIGHT_WITH_MORE_BANDS if has_more_bands else _SPECTRUM_WEIGHT
+    spectrum = Describer({"spectrum": weight}, _describe_spectrum)
+    models = [_load_model(name, weights_folder) for name in _model_names(features)]
+    return Extractor(roles, (spectrum, *models))
 
 
-def _classic(batch: Batch) -> list[np.ndarray]:
-    return [statistics.spectrum(batch.light), *statistics.texture(batch.picture)]
+def canonical_name(features: str) -> str:
+    """Spell `features` as an archive stores it.
+
+    "default" becomes the default network's name. Paths become absolute, so that the archive finds
+    its model from any folder.
+    """
+    return "+".join(_canonical_model_name(name) for name in _model_names(features))
 
 
-def _model(name: str, weights_folder: str | None) -> Part:
+@lru_cache(maxsize=4)
+def model_digest(features: str) -> str:
+    """Return a fingerprint of the ONNX files that `features` names, or "" if there are none.
+
+    An archive records it, so that a retrained model's descriptors never mix with the old ones.
+    """
+    files = [name for name in _model_names(features) if name.endswith(".onnx")]
+    return "".join(content_digest(file) for file in files if os.path.isfile(file))
+
+
+def _model_names(features: str) -> list[str]:
+    if os.path.isfile(features):  # a path may have a "+" of its own
+        return [features]
+    return features.split("+")
+
+
+def _canonical_model_name(name: str) -> str:
+    if name.endswith(".onnx"):
+        return os.path.abspath(name)
+    if name == "default":
+        return DEFAULT
+    return name
+
+
+def _load_model(name: str, weights_folder: str | None) -> Describer:
     if name in NETWORKS:
         return NETWORKS[name](weights_folder)
     if name.endswith(".onnx"):
@@ -84,15 +149,16 @@ def _model(name: str, weights_folder: str | None) -> Part:
     if ":" in name:
         return plugins.python_function(name)
     raise ModelError(
-        f"--features {name} is unknown. Use {CLASSIC}, {', '.join(NETWORKS)}, a .onnx file or module:function."
+        f"--features {name} is unknown. "
+        f"Use {CLASSIC}, {', '.join(NETWORKS)}, a .onnx file or module:function."
     )
 
 
-@lru_cache(maxsize=4)
-def model_digest(features: str) -> str:
-    """A fingerprint of the user's ONNX files, so that a retrained model is never mixed with the old one."""
-    return "".join(content_digest(name) for name in _names(features) if name.endswith(".onnx") and os.path.isfile(name))
+def _describe_spectrum(batch: Batch) -> list[np.ndarray]:
+    return [statistics.spectrum(batch.light)]
 
 
-def _names(features: str) -> list[str]:
-    return [features] if os.path.isfile(features) else features.split("+")
+def _describe_classic(batch: Batch) -> list[np.ndarray]:
+    spectrum = statistics.spectrum(batch.light)
+    gradients, patterns = texture.gradients_and_patterns(batch.picture)
+    return [spectrum, gradients, patterns]

@@ -1,8 +1,8 @@
 """The built-in networks."""
 
 import json
+import logging
 import os
-from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,76 +13,141 @@ from platformdirs import user_cache_path
 
 from imgret.errors import ModelError
 from imgret.features.colours import as_bytes
-from imgret.features.descriptors import VERSION, Batch, Part
-from imgret.features.weights import Weights
+from imgret.features.describer import Batch, Describer
+from imgret.features.descriptors import VERSION
+from imgret.features.weights import IMAGENET_MEAN, IMAGENET_STD, Weights
 from imgret.io.files import fingerprint, replacing
+
+logger = logging.getLogger(__name__)
 
 WEIGHTS = {
     "resnet18": Weights(
-        "timm/resnet18.a1_in1k",
-        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
-        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+        repository="timm/resnet18.a1_in1k",
+        revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
     "resnet50": Weights(
-        "timm/resnet50.a1_in1k",
-        "767268603ca0cb0bfe326fa87277f19c419566ef",
-        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+        repository="timm/resnet50.a1_in1k",
+        revision="767268603ca0cb0bfe326fa87277f19c419566ef",
+        sha256="773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
     "dinov2": Weights(
-        "facebook/dinov2-small",
-        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        repository="facebook/dinov2-small",
+        revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     ),
 }
-# The layers whose means describe a tile, with their weights. ResNet-18's last block adds cost and nothing else.
+# The layers whose means describe a tile, and how much each counts in the fit, as found by tuning on
+# EuroSAT and UC Merced. ResNet-18's last block is left out: it cost time and changed no score.
 TAPS = {
-    "resnet18": {"layer1.1": 0.85, "layer2.0": 0.55, "layer2.1": 1.2, "layer3.1": 1.8, "layer4.0": 0.8},
-    "resnet50": {"layer1.2": 0.6, "layer2.3": 1.0, "layer3.5": 1.8, "layer4.2": 0.8},
+    "resnet18": {
+        "layer1.1": 0.85,
+        "layer2.0": 0.55,
+        "layer2.1": 1.2,
+        "layer3.1": 1.8,
+        "layer4.0": 0.8,
+    },
+    "resnet50": {
+        "layer1.2": 0.6,
+        "layer2.3": 1.0,
+        "layer3.5": 1.8,
+        "layer4.2": 0.8,
+    },
 }
-DINO_SIDE = 224
+
+# Where the published DINOv2-S differs from the defaults of `Dinov2Config`.
+_DINO_CONFIG = {"hidden_size": 384, "num_attention_heads": 6, "image_size": 518}
+# Tiles are resized to DINOv2's usual input: 16 x 16 patches of 14 px.
+_DINO_SIDE = 224
+# The layer, of 12, whose patch tokens describe a tile beside those of the last.
+_DINO_INNER_LAYER = 9
+
+# ONNX Runtime's level for logging fatal errors only. The others reach us as exceptions.
+_LOG_FATAL_ONLY = 4
 
 
 def session(model: bytes | str) -> Any:
-    """One thread, since each core has a worker of its own."""
+    """Load an ONNX model, given as bytes or as a path, into an ONNX Runtime session.
+
+    The session uses one thread, since each core has a worker of its own.
+    """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.log_severity_level = _LOG_FATAL_ONLY
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def resnet(name: str, folder: str | None) -> Part:
-    network = session(_graph(name, folder))
+def resnet(name: str, weights_folder: str | None) -> Describer:
+    """Load an int8 ResNet. Each of its `TAPS` gives a block: the square roots of channel means."""
+    network = session(int8_graph(name, weights_folder))
 
     def describe(batch: Batch) -> list[np.ndarray]:
-        return [np.sqrt(tap) for tap in network.run(None, {"picture": as_bytes(batch.picture)})]
+        layer_means = network.run(None, {"picture": as_bytes(batch.picture)})
+        return [np.sqrt(means) for means in layer_means]
 
-    return Part({f"{name} {tap}": weight for tap, weight in TAPS[name].items()}, describe, coarse=True)
+    block_weights = {f"{name} {tap}": weight for tap, weight in TAPS[name].items()}
+    return Describer(block_weights, describe, coarse=True)
 
 
-def _graph(name: str, folder: str | None) -> bytes:
-    """The int8 graph, built once and then kept in the user's cache under its own checksum."""
-    ranges = json.loads(resources.files(__package__).joinpath("activation_ranges.json").read_text()).get(name)
+def int8_graph(name: str, weights_folder: str | None) -> bytes:
+    """Return a ResNet's int8 ONNX graph, which is built once and then kept in the user's cache.
+
+    The cached file's name holds a fingerprint of all that the graph is built from, and then the
+    checksum of the file itself. A graph that is out of date or damaged is thus built again.
+    """
+    taps = list(TAPS[name])
+    ranges = _activation_ranges(name)
     cache = Path(os.environ.get("IMGRET_CACHE") or user_cache_path("imgret"))
-    prefix = f"{name}-{fingerprint(VERSION, WEIGHTS[name], list(TAPS[name]), ranges)}"
-    for path in cache.glob(f"{prefix}-*.onnx"):
-        if path.stem.endswith(xxhash.xxh3_64_hexdigest(graph := path.read_bytes())):
-            return graph
+    prefix = f"{name}-{fingerprint(VERSION, WEIGHTS[name], taps, ranges)}"
+    graph = _read_cached_graph(cache, prefix)
+    if graph is not None:
+        return graph
 
     from safetensors.numpy import load_file
 
     from imgret.features.resnet_graph import pooled_graph
 
-    graph = pooled_graph(load_file(WEIGHTS[name].file(folder)), ranges, list(TAPS[name]))
-    with suppress(OSError), replacing(cache / f"{prefix}-{xxhash.xxh3_64_hexdigest(graph)}.onnx") as temporary:
-        temporary.write_bytes(graph)
+    weights = load_file(WEIGHTS[name].file(weights_folder))
+    logger.info("Building the int8 graph of %s", name)
+    graph = pooled_graph(weights, ranges, taps)
+    _write_cached_graph(cache, prefix, graph)
     return graph
 
 
-def dinov2(folder: str | None) -> Part:
+def _activation_ranges(name: str) -> dict[str, list[float]] | None:
+    """Read the lowest and highest value of each activation, from tools/calibrate_networks.py."""
+    text = resources.files(__package__).joinpath("activation_ranges.json").read_text()
+    return json.loads(text).get(name)
+
+
+def _read_cached_graph(cache: Path, prefix: str) -> bytes | None:
+    for path in cache.glob(f"{prefix}-*.onnx"):
+        graph = path.read_bytes()
+        if path.stem.endswith(xxhash.xxh3_64_hexdigest(graph)):
+            return graph
+    return None
+
+
+def _write_cached_graph(cache: Path, prefix: str, graph: bytes) -> None:
+    path = cache / f"{prefix}-{xxhash.xxh3_64_hexdigest(graph)}.onnx"
+    try:
+        with replacing(path) as temporary:
+            temporary.write_bytes(graph)
+    except OSError as error:
+        logger.info("%s cannot be written (%s), so the graph will be built again", path, error)
+
+
+def dinov2(weights_folder: str | None) -> Describer:
+    """Load DINOv2-S in PyTorch.
+
+    Its three blocks are the class token, the mean patch token of the last layer, and the mean patch
+    token of an inner layer.
+    """
     try:
         import torch
         from safetensors.torch import load_file
@@ -92,18 +157,23 @@ def dinov2(folder: str | None) -> Part:
             '--features dinov2 needs PyTorch. In imgret\'s folder, run: pip install ".[dinov2]"'
         ) from error
 
-    torch.set_num_threads(1)
-    config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
-    network = Dinov2Model.from_pretrained(
-        None, config=config, state_dict=load_file(WEIGHTS["dinov2"].file(folder))
-    ).eval()
-    mean, spread = (torch.tensor(values)[:, None, None] for values in ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
+    torch.set_num_threads(1)  # each core has a worker of its own
+    config = Dinov2Config(**_DINO_CONFIG)
+    weights = load_file(WEIGHTS["dinov2"].file(weights_folder))
+    network = Dinov2Model.from_pretrained(None, config=config, state_dict=weights).eval()
+    mean = torch.tensor(IMAGENET_MEAN)[:, None, None]
+    std = torch.tensor(IMAGENET_STD)[:, None, None]
 
     def describe(batch: Batch) -> list[np.ndarray]:
-        enlarged = torch.nn.functional.interpolate(torch.from_numpy(batch.picture), (DINO_SIDE,) * 2, mode="bicubic")
+        picture = torch.from_numpy(batch.picture)
+        resized = torch.nn.functional.interpolate(picture, (_DINO_SIDE, _DINO_SIDE), mode="bicubic")
         with torch.inference_mode():
-            result = network((enlarged.clamp(0, 1) - mean) / spread, output_hidden_states=True)
-        last = result.last_hidden_state
-        return [tokens.numpy() for tokens in (last[:, 0], last[:, 1:].mean(1), result.hidden_states[9][:, 1:].mean(1))]
+            result = network((resized.clamp(0, 1) - mean) / std, output_hidden_states=True)
+        # In each layer, the class token comes first and the patch tokens follow.
+        class_token = result.last_hidden_state[:, 0]
+        last_patches = result.last_hidden_state[:, 1:].mean(1)
+        inner_patches = result.hidden_states[_DINO_INNER_LAYER][:, 1:].mean(1)
+        return [class_token.numpy(), last_patches.numpy(), inner_patches.numpy()]
 
-    return Part({"dinov2 class": 1.0, "dinov2 patches": 1.0, "dinov2 layer 9": 1.0}, describe)
+    block_names = ("dinov2 class", "dinov2 patches", f"dinov2 layer {_DINO_INNER_LAYER}")
+    return Describer(dict.fromkeys(block_names, 1.0), describe)

@@ -1,145 +1,308 @@
-"""A ResNet as an ONNX graph, built from its published weights. No PyTorch is involved."""
+"""A ResNet as an ONNX graph, built from its published weights. No PyTorch is involved.
 
+`_ResNet` knows the architecture. Its two subclasses write each operation in floats or in 8-bit
+integers. Values in the graph are passed round by name, as ONNX does.
+
+Nodes and constants are numbered as they are made, so the order of the calls here decides the
+graph's bytes, and with them its name in the cache.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
-_GREY = 114
-# With 8-bit weights, AVX2's multiply-add saturates where VNNI's does not, and archives would disagree.
-_WEIGHT_LEVELS = 63
+from imgret.features.weights import IMAGENET_MEAN, IMAGENET_STD
 
+# The lowest and highest value of each activation, by its name.
 Ranges = Mapping[str, Sequence[float]]
 
+_INPUT = "picture"
+# The input's zero point: ImageNet's mean grey, as a byte. The first layer thus pads with grey.
+_GREY = 114
+# PyTorch's default, with which the networks were trained.
+_BATCH_NORM_EPSILON = 1e-5
 
-def _rounded(kernel: np.ndarray) -> np.ndarray:
-    """Round so that each filter keeps its sum.
+# Weights use 7 bits. With 8, AVX2's multiply-add saturates where VNNI's does not, and archives made
+# on different processors would disagree.
+_MAX_WEIGHT_LEVEL = 63
+# Keeps the bias of an all but dead channel inside 32 bits.
+_MAX_BIAS_LEVEL = 1e9
+# Keeps a wholly dead channel from dividing by zero.
+_MIN_WEIGHT_SCALE = 1e-12
 
-    Neighbouring pixels are alike, so the errors then cancel: a fifth of the noise of plain rounding, or less.
+# Fixed, so that a newer `onnx` package does not write a format that ONNX Runtime cannot yet read.
+_OPSET = 17
+_IR_VERSION = 9
+# ONNX Runtime's own operators. Standard ONNX has no quantised addition.
+_RUNTIME_DOMAIN = "com.microsoft"
+
+
+def pooled_graph(
+    weights: Mapping[str, np.ndarray], ranges: Ranges | None, taps: Sequence[str]
+) -> bytes:
+    """Build a graph from (tiles, 3, rows, columns) bytes to the channel means of some layers.
+
+    Args:
+        weights: The network's parameters, under PyTorch's names.
+        ranges: The range of each activation, for an int8 graph. None gives a float graph.
+        taps: The residual blocks to return, such as "layer3.1". Each gives one output of (tiles,
+            channels). The network ends at the last of them.
+    """
+    network = _Int8ResNet(weights, ranges) if ranges else _FloatResNet(weights)
+    network.build(last_block=max(taps))
+    means = [
+        network.graph.node("ReduceMean", network.as_float(tap), axes=[2, 3], keepdims=0)
+        for tap in taps
+    ]
+    return network.graph.serialised(means)
+
+
+def calibration_graph(weights: Mapping[str, np.ndarray], taps: Sequence[str]) -> bytes:
+    """Build a float graph that outputs every activation for which `pooled_graph` needs a range."""
+    network = _FloatResNet(weights)
+    network.build(last_block=max(taps))
+    return network.graph.serialised(network.activations)
+
+
+class _Graph:
+    """An ONNX graph in the making."""
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def constant(self, value: Any, dtype: Any = np.float32) -> str:
+        """Add a constant, and return its name."""
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
+        """Add an operation, and return the name of its output."""
+        output = name or f"node{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def serialised(self, outputs: Sequence[str]) -> bytes:
+        """Return the contents of a .onnx file that takes a picture and gives `outputs`."""
+        shape: list[str | int] = ["n", 3, "rows", "columns"]
+        picture = helper.make_tensor_value_info(_INPUT, TensorProto.UINT8, shape)
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        graph = helper.make_graph(self._nodes, "resnet", [picture], results, self._constants)
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        return bytes(model.SerializeToString())
+
+
+class _Quantisation(NamedTuple):
+    """How a byte stands for a number: number = (byte - zero_point) * scale."""
+
+    scale: float
+    zero_point: int
+
+    @classmethod
+    def of_range(cls, low: float, high: float) -> "_Quantisation":
+        return cls(scale=(high - low) / 255, zero_point=round(-low * 255 / (high - low)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Convolution:
+    """A convolution, with the batch normalisation that follows it folded in."""
+
+    name: str
+    kernel: np.ndarray  # output channels, input channels, rows, columns
+    bias: np.ndarray
+    stride: int
+    relu: bool
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        padding = self.kernel.shape[2] // 2
+        return {"strides": [self.stride] * 2, "pads": [padding] * 4}
+
+
+class _ResNet(ABC):
+    """The architecture, read from the names of the weights."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.graph = _Graph()
+        self._weights = weights
+        # The values that are held as bytes.
+        self._quantised = {_INPUT: _Quantisation(scale=1 / 255, zero_point=_GREY)}
+
+    def build(self, last_block: str) -> None:
+        """Add the stem, and the residual blocks up to and including `last_block`."""
+        value = self._convolve(_INPUT, self._folded("conv1", "bn1", stride=2, relu=True))
+        value = self._max_pool(value)
+        for name in self._block_names(last_block):
+            # Each stage but the first begins by halving the rows and columns.
+            halves = name.endswith(".0") and name != "layer1.0"
+            value = self._residual_block(value, name, stride=2 if halves else 1)
+
+    def as_float(self, value: str) -> str:
+        """Return `value` in floats, adding a conversion if it is held as bytes."""
+        if value not in self._quantised:
+            return value
+        return self.graph.node("DequantizeLinear", value, *self._scale_and_zero_point(value))
+
+    def _block_names(self, last_block: str) -> list[str]:
+        # "layer2.1.conv1.weight" belongs to the block "layer2.1". With one digit to each number, as
+        # in ResNet-18 and ResNet-50, the names sort in the network's order.
+        names = {".".join(key.split(".")[:2]) for key in self._weights if key.startswith("layer")}
+        return sorted(name for name in names if name <= last_block)
+
+    def _residual_block(self, value: str, name: str, stride: int) -> str:
+        # ResNet-18's blocks have two convolutions and ResNet-50's three. In both, the last but one
+        # takes the stride, and the last has its ReLU only after the addition.
+        depth = 3 if f"{name}.conv3.weight" in self._weights else 2
+        residual = value
+        for number in range(1, depth + 1):
+            convolution = self._folded(
+                f"{name}.conv{number}",
+                f"{name}.bn{number}",
+                stride=stride if number == depth - 1 else 1,
+                relu=number < depth,
+            )
+            residual = self._convolve(residual, convolution)
+
+        shortcut = value
+        if f"{name}.downsample.0.weight" in self._weights:
+            convolution = self._folded(
+                f"{name}.downsample.0", f"{name}.downsample.1", stride=stride, relu=False
+            )
+            shortcut = self._convolve(shortcut, convolution)
+        return self._add_and_relu(shortcut, residual, name)
+
+    def _folded(self, name: str, batch_norm: str, *, stride: int, relu: bool) -> _Convolution:
+        weights = self._weights
+        std = np.sqrt(weights[f"{batch_norm}.running_var"] + _BATCH_NORM_EPSILON)
+        gain = weights[f"{batch_norm}.weight"] / std
+        kernel = weights[f"{name}.weight"] * gain[:, None, None, None]
+        bias = weights[f"{batch_norm}.bias"] - gain * weights[f"{batch_norm}.running_mean"]
+        if name == "conv1":
+            # ImageNet's normalisation is folded in too, so that the network takes plain bytes.
+            kernel = kernel / np.array(IMAGENET_STD, np.float32)[:, None, None]
+            grey_above_mean = _GREY / 255 - np.array(IMAGENET_MEAN, np.float32)
+            bias = bias + kernel.sum(axis=(2, 3)) @ grey_above_mean
+        return _Convolution(name=name, kernel=kernel, bias=bias, stride=stride, relu=relu)
+
+    def _scale_and_zero_point(self, value: str) -> tuple[str, str]:
+        """Add the two constants that ONNX wants beside each quantised input or output."""
+        scale, zero_point = self._quantised[value]
+        return self.graph.constant(scale), self.graph.constant(zero_point, np.uint8)
+
+    def _max_pool(self, value: str) -> str:
+        return self.graph.node("MaxPool", value, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+
+    @abstractmethod
+    def _convolve(self, value: str, convolution: _Convolution) -> str:
+        """Add a convolution of `value`, whose output takes the convolution's name."""
+
+    @abstractmethod
+    def _add_and_relu(self, shortcut: str, residual: str, name: str) -> str:
+        """Add the sum that ends a residual block, whose output is called `name`."""
+
+
+class _FloatResNet(_ResNet):
+    """The network as published, for calibrating and checking the int8 one."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        super().__init__(weights)
+        self.activations: list[str] = []
+
+    def _convolve(self, value: str, convolution: _Convolution) -> str:
+        result = self.graph.node(
+            "Conv",
+            self.as_float(value),
+            self.graph.constant(convolution.kernel),
+            self.graph.constant(convolution.bias),
+            **convolution.attributes,
+        )
+        return self._activation(result, convolution.name, relu=convolution.relu)
+
+    def _add_and_relu(self, shortcut: str, residual: str, name: str) -> str:
+        return self._activation(self.graph.node("Add", shortcut, residual), name, relu=True)
+
+    def _activation(self, value: str, name: str, *, relu: bool) -> str:
+        self.activations.append(name)
+        return self.graph.node("Relu" if relu else "Identity", value, name=name)
+
+
+class _Int8ResNet(_ResNet):
+    """The network with bytes for activations.
+
+    It has no ReLU nodes: where an activation's range starts at zero, the clipping does that work.
+    """
+
+    def __init__(self, weights: Mapping[str, np.ndarray], ranges: Ranges) -> None:
+        super().__init__(weights)
+        for name, (low, high) in ranges.items():
+            self._quantised[name] = _Quantisation.of_range(low, high)
+
+    def _convolve(self, value: str, convolution: _Convolution) -> str:
+        input_scale = self._quantised[value].scale
+        weight_scales = _weight_scales(convolution, input_scale)
+        kernel_levels = _round_keeping_sums(convolution.kernel / weight_scales[:, None, None, None])
+        bias_levels = np.round(convolution.bias / (weight_scales * input_scale))
+
+        kernel = self.graph.constant(kernel_levels, np.int8)
+        weight_zero_points = self.graph.constant(np.zeros(len(weight_scales)), np.int8)
+        bias = self.graph.constant(bias_levels, np.int32)
+        return self.graph.node(
+            "QLinearConv",
+            value,
+            *self._scale_and_zero_point(value),
+            kernel,
+            self.graph.constant(weight_scales),
+            weight_zero_points,
+            *self._scale_and_zero_point(convolution.name),
+            bias,
+            name=convolution.name,
+            **convolution.attributes,
+        )
+
+    def _add_and_relu(self, shortcut: str, residual: str, name: str) -> str:
+        return self.graph.node(
+            "QLinearAdd",
+            shortcut,
+            *self._scale_and_zero_point(shortcut),
+            residual,
+            *self._scale_and_zero_point(residual),
+            *self._scale_and_zero_point(name),
+            name=name,
+            domain=_RUNTIME_DOMAIN,
+        )
+
+    def _max_pool(self, value: str) -> str:
+        pooled = super()._max_pool(value)
+        self._quantised[pooled] = self._quantised[value]  # it only chooses among the bytes
+        return pooled
+
+
+def _weight_scales(convolution: _Convolution, input_scale: float) -> np.ndarray:
+    """Return, for each output channel, the finest scale at which its weights and its bias fit."""
+    for_kernel = np.abs(convolution.kernel).max(axis=(1, 2, 3)) / _MAX_WEIGHT_LEVEL
+    for_bias = np.abs(convolution.bias) / input_scale / _MAX_BIAS_LEVEL
+    return np.maximum(for_kernel, for_bias + _MIN_WEIGHT_SCALE)
+
+
+def _round_keeping_sums(kernel: np.ndarray) -> np.ndarray:
+    """Round a kernel to whole numbers, so that each of its 2-D filters keeps its sum.
+
+    Neighbouring pixels are alike, so the errors within a filter then cancel. That leaves a fifth of
+    the noise of plain rounding, or less.
     """
     filters = kernel.reshape(*kernel.shape[:2], -1)
     rounded = np.round(filters)
     error = filters - rounded
-    missing = np.round(error.sum(-1, keepdims=True))
-    rank = np.argsort(np.argsort(-error * np.sign(missing), kind="stable"), kind="stable")
-    return (
-        (rounded + np.sign(missing) * (rank < np.abs(missing)))
-        .clip(-_WEIGHT_LEVELS, _WEIGHT_LEVELS)
-        .reshape(kernel.shape)
-    )
-
-
-@dataclass
-class _Builder:
-    """Makes an int8 graph given the range of each activation, and a float graph without."""
-
-    weights: Mapping[str, np.ndarray]
-    ranges: Ranges | None
-    nodes: list[Any] = field(default_factory=list)
-    constants: list[Any] = field(default_factory=list)
-    steps: dict[str, tuple[float, int]] = field(default_factory=lambda: {"picture": (1 / 255, _GREY)})
-    activations: list[str] = field(default_factory=list)
-
-    def constant(self, value: Any, dtype: Any = np.float32) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), f"constant{len(self.constants)}"))
-        return str(self.constants[-1].name)
-
-    def node(self, kind: str, *inputs: str, name: str = "", **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(kind, inputs, [name or f"node{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
-
-    def grid(self, name: str) -> tuple[str, str]:
-        """The scale and zero point of an activation. A range that starts at zero does the work of a ReLU."""
-        if name not in self.steps and self.ranges:
-            low, high = self.ranges[name]
-            self.steps[name] = (high - low) / 255, round(-low * 255 / (high - low))
-        return self.constant(self.steps[name][0]), self.constant(self.steps[name][1], np.uint8)
-
-    def real(self, name: str) -> str:
-        return self.node("DequantizeLinear", name, *self.grid(name)) if name in self.steps else name
-
-    def activation(self, value: str, name: str, *, relu: bool) -> str:
-        self.activations.append(name)
-        return self.node("Relu" if relu else "Identity", value, name=name)
-
-    def conv(self, x: str, name: str, norm: str, stride: int = 1, *, relu: bool = False) -> str:
-        weights = self.weights
-        gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-        kernel = weights[f"{name}.weight"] * gain[:, None, None, None]
-        bias = weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
-        if x == "picture":  # ImageNet's normalisation is folded in, so that the network takes bytes
-            kernel = kernel / _SPREAD[:, None, None]
-            bias = bias + kernel.sum((2, 3)) @ (_GREY / 255 - _MEAN)
-        shape: dict[str, Any] = {"strides": [stride] * 2, "pads": [kernel.shape[2] // 2] * 4}
-        if not self.ranges:
-            return self.activation(
-                self.node("Conv", self.real(x), self.constant(kernel), self.constant(bias), **shape), name, relu=relu
-            )
-        # The second term keeps the bias of an all but dead channel inside 32 bits.
-        step = np.maximum(np.abs(kernel).max((1, 2, 3)) / _WEIGHT_LEVELS, np.abs(bias) / self.steps[x][0] / 1e9 + 1e-12)
-        levels = self.constant(_rounded(kernel / step[:, None, None, None]), np.int8)
-        zero = self.constant(np.zeros(len(step)), np.int8)
-        offsets = self.constant(np.round(bias / (step * self.steps[x][0])), np.int32)
-        return self.node(
-            "QLinearConv",
-            x,
-            *self.grid(x),
-            levels,
-            self.constant(step),
-            zero,
-            *self.grid(name),
-            offsets,
-            name=name,
-            **shape,
-        )
-
-    def block(self, x: str, name: str, stride: int) -> str:
-        depth = 3 if f"{name}.conv3.weight" in self.weights else 2
-        y = x
-        for at in range(1, depth + 1):
-            y = self.conv(y, f"{name}.conv{at}", f"{name}.bn{at}", stride if at == depth - 1 else 1, relu=at < depth)
-        if f"{name}.downsample.0.weight" in self.weights:
-            x = self.conv(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        if not self.ranges:
-            return self.activation(self.node("Add", x, y), name, relu=True)
-        return self.node(
-            "QLinearAdd", x, *self.grid(x), y, *self.grid(y), *self.grid(name), name=name, domain="com.microsoft"
-        )
-
-    def network(self, last: str) -> None:
-        x = self.node(
-            "MaxPool",
-            self.conv("picture", "conv1", "bn1", 2, relu=True),
-            kernel_shape=[3, 3],
-            strides=[2, 2],
-            pads=[1] * 4,
-        )
-        if self.ranges:
-            self.steps[x] = self.steps["conv1"]
-        for name in sorted({key[:8] for key in self.weights if "layer" <= key[:8] <= last}):
-            x = self.block(x, name, 2 if name.endswith(".0") and name != "layer1.0" else 1)
-
-    def serialised(self, outputs: Sequence[str]) -> bytes:
-        picture = helper.make_tensor_value_info("picture", TensorProto.UINT8, ["n", 3, "rows", "columns"])
-        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self.nodes, "resnet", [picture], results, self.constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
-
-
-def pooled_graph(weights: Mapping[str, np.ndarray], ranges: Ranges | None, taps: Sequence[str]) -> bytes:
-    """A graph from (n, 3, rows, columns) bytes to the (n, channels) mean of each layer in `taps`."""
-    builder = _Builder(weights, ranges)
-    builder.network(max(taps))
-    return builder.serialised([builder.node("ReduceMean", builder.real(tap), axes=[2, 3], keepdims=0) for tap in taps])
-
-
-def calibration_graph(weights: Mapping[str, np.ndarray], taps: Sequence[str]) -> bytes:
-    """A float graph whose outputs are all the activations that need a range."""
-    builder = _Builder(weights, None)
-    builder.network(max(taps))
-    return builder.serialised(builder.activations)
+    shortfall = np.round(error.sum(axis=-1, keepdims=True))
+    # The shortfall is made up by the weights that came nearest to rounding the other way.
+    direction = np.sign(shortfall)
+    order = np.argsort(-error * direction, kind="stable")
+    rank = np.argsort(order, kind="stable")
+    corrected = rounded + direction * (rank < np.abs(shortfall))
+    return corrected.clip(-_MAX_WEIGHT_LEVEL, _MAX_WEIGHT_LEVEL).reshape(kernel.shape)
