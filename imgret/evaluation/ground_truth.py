@@ -1,7 +1,7 @@
-"""From annotations to tasks: for each label, what is ranked, what is relevant and who asks."""
+"""From annotations to topics: for each label, what is ranked, what is relevant and what asks."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,159 +9,252 @@ import numpy as np
 from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.evaluation.items import Items, grades_by, judged_by, majority
-from imgret.evaluation.matching import Match, match_all
-from imgret.evaluation.protocol import (
-    Barriers,
-    Query,
-    Task,
-    example_query,
-    file_queries,
-    item_queries,
-)
+from imgret.evaluation.exclusions import Exclusions
+from imgret.evaluation.grades import grades_by_assessor, judged_by_assessor, majority
+from imgret.evaluation.groups import groups_in_column
+from imgret.evaluation.items import Items
+from imgret.evaluation.matching import Marking, Unmatched, match_annotations
+from imgret.evaluation.queries import Query, example_query, item_query, read_queries
+from imgret.evaluation.topics import Topic
 from imgret.io.files import PathLike
-from imgret.io.tables import column_name
 from imgret.io.text import folded
-from imgret.labels.annotations import ALIASES, read_annotations
+from imgret.labels.annotations import Annotation
+from imgret.labels.columns import standard_name
+from imgret.labels.reading import read_annotations
 from imgret.options.evaluate import EvaluateOptions
-from imgret.search.rankers import Ranker
+
+# The column that groups the items when none is held out.
+DEFAULT_GROUP_COLUMN = "site"
+# How many labels a message lists. Qrels have one for every query.
+MAX_LABELS_LISTED = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """One label's items, and each assessor's grades of them."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelTruth:
+    """What the assessors said of one label.
+
+    Attributes:
+        label: The label.
+        exclusions: Its items, with their groups.
+        grades: Each assessor's grade of each item, or NaN.
+        given_queries: The queries that the user gave. None makes every relevant item a query.
+    """
 
     label: str
-    barriers: Barriers
-    grades: dict[str, np.ndarray]
-    given: list[Query] | None
+    exclusions: Exclusions
+    grades: Mapping[str, np.ndarray]
+    given_queries: Sequence[Query] | None
+
+    @property
+    def majority_grades(self) -> np.ndarray:
+        return majority(list(self.grades.values()))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GroundTruth:
-    labels: list[Labelled]
+    """Annotations as they apply to one archive.
+
+    Attributes:
+        labels: The labels to score, in alphabetical order.
+        level: What is ranked: "tile", "scene" or "object".
+        skip_unjudged: Whether unjudged items are left out. Otherwise they are irrelevant.
+        annotation_count: How many annotations were read.
+        undated_shapes: How many of them apply to every date of their place.
+        unmatched: Those that mark no tile.
+    """
+
+    labels: Sequence[LabelTruth]
     level: str
-    grouped_by: str
-    unjudged: str
-    annotations: int
-    unmatched: list[dict[str, str]]
-    undated: int
+    skip_unjudged: bool
+    annotation_count: int
+    undated_shapes: int
+    unmatched: Sequence[Unmatched]
 
     @property
     def assessors(self) -> list[str]:
         return list(self.labels[0].grades)
 
-    def tasks(self, assessor: str | None = None) -> list[Task]:
-        """Under one assessor, or the majority."""
-        tasks = []
-        for entry in self.labels:
-            items = entry.barriers.items
-            grades = majority(list(entry.grades.values())) if assessor is None else entry.grades[assessor]
-            grades = grades if self.unjudged == "skip" else np.nan_to_num(grades)
-            queries = entry.given
-            if queries is None:
-                prefix = f"{entry.label}:" if len(self.labels) > 1 else ""
-                queries = item_queries(items, entry.label, np.flatnonzero(grades > 0).tolist(), prefix)
-            tasks.append(
-                Task(
-                    items, grades, [entry.barriers.grouped(query, self.grouped_by) for query in queries], entry.barriers
-                )
-            )
-        return tasks
+    @property
+    def grouped_by(self) -> str:
+        return self.labels[0].exclusions.grouped_by
+
+    def topics(self, assessor: str | None = None) -> list[Topic]:
+        """A topic for each label, as one assessor grades it or else as the majority does."""
+        return [self._topic(truth, assessor) for truth in self.labels]
+
+    def _topic(self, truth: LabelTruth, assessor: str | None) -> Topic:
+        grades = truth.majority_grades if assessor is None else truth.grades[assessor]
+        if not self.skip_unjudged:
+            grades = np.nan_to_num(grades)
+        exclusions = truth.exclusions
+        queries = truth.given_queries
+        if queries is None:
+            # An item may be a query for several labels, and each needs an id of its own.
+            prefix = f"{truth.label}:" if len(self.labels) > 1 else ""
+            relevant = np.flatnonzero(grades > 0).tolist()
+            queries = [item_query(exclusions.items, item, truth.label, prefix) for item in relevant]
+        grouped = [exclusions.with_group(query) for query in queries]
+        return Topic(grades=grades, queries=grouped, exclusions=exclusions)
 
 
-def read_ground_truth(snapshot: Snapshot, source: PathLike, options: EvaluateOptions) -> GroundTruth:
+def read_ground_truth(
+    snapshot: Snapshot, source: PathLike, options: EvaluateOptions
+) -> GroundTruth:
+    """Read the annotations at `source`, and find what they say of the archive's items."""
     snapshot.require_tiles()
     names = SceneNames(snapshot)
     annotations = read_annotations(source, names, options.label)
     if options.assessor is not None:
-        assessors = sorted({annotation.assessor for annotation in annotations})
-        if not (annotations := [a for a in annotations if a.assessor == folded(options.assessor)]):
-            raise InputError(f"{source} has no assessor {options.assessor!r}. It has: {', '.join(assessors)}.")
-    matches, unmatched = match_all(annotations, snapshot, names)
-    if not matches:
+        annotations = _by_one_assessor(annotations, options.assessor, source)
+    markings, unmatched = match_annotations(annotations, snapshot, names)
+    if not markings:
         raise InputError(
-            f"No annotation of {source} matches the archive ({unmatched[0]['annotation']}: "
-            f"{unmatched[0]['reason']}). Compare with: imgret list"
+            f"No annotation of {source} matches the archive ({unmatched[0].annotation}: "
+            f"{unmatched[0].reason}). Compare with: imgret list"
         )
+
     by_label = defaultdict(list)
-    for match in matches:
-        by_label[match.annotation.label].append(match)
-    given = _given_queries(snapshot, source, options, by_label, names)
-    labels = sorted(given or ([folded(options.label)] if options.label else by_label))
-    if missing := [label for label in labels if label not in by_label]:
-        raise InputError(
-            f"No matched annotation of {source} has the label {missing[0]!r}. "
-            f"Use one of: {', '.join(sorted(by_label)[:20])}."
-        )
-    kinds = {match.kind for match in matches}
-    level = options.level or ("object" if "shape" in kinds else "tile" if "tile" in kinds else "scene")
-    column = ALIASES.get(column_name(options.hold_out or "site"), column_name(options.hold_out or "site"))
-    entries: list[Labelled] = []
-    for label in labels:
-        if level == "object" or not entries:
-            items = Items.at_level(snapshot, level, [match for match in by_label[label] if match.annotation.grade > 0])
-            groups, judged = items.values(column, matches), judged_by(items, matches)
-            if groups is None and options.hold_out:
-                raise InputError(
-                    f"Neither {source} nor the archive has a column {options.hold_out!r} to hold out. Check its name."
-                )
-            grouped_by = column if groups else "scene"
-            groups = groups or [scene.source for scene in snapshot.scenes_of(items.serials.tolist())]
-            barriers = Barriers(
-                items,
-                [group or "" for group in groups],
-                bool(options.hold_out),
-                options.hold_out_days,
-                options.hold_out_km,
+    for marking in markings:
+        by_label[marking.annotation.label].append(marking)
+    given = _given_queries(snapshot, names, source, options, by_label.keys())
+    level = options.level or _annotated_level(markings)
+
+    labels: list[LabelTruth] = []
+    for label in _labels_to_score(by_label.keys(), given.keys(), options.label, source):
+        # Objects differ from label to label. Tiles and scenes are set up once for all of them.
+        if level == "object" or not labels:
+            relevant = [marking for marking in by_label[label] if marking.annotation.grade > 0]
+            items = Items.at_level(snapshot, level, relevant)
+            exclusions = _exclusions(items, markings, options, source)
+            judged = judged_by_assessor(items, markings)
+        grades = grades_by_assessor(items, by_label[label], judged)
+        labels.append(
+            LabelTruth(
+                label=label, exclusions=exclusions, grades=grades, given_queries=given.get(label)
             )
-        entries.append(
-            Labelled(label, barriers, grades_by(items, by_label[label], judged), given[label] if given else None)
         )
-    undated = sum(not (annotation.scene or annotation.tile or annotation.period) for annotation in annotations)
-    return GroundTruth(entries, level, grouped_by, options.unjudged, len(annotations), unmatched, undated)
+    return GroundTruth(
+        labels=labels,
+        level=level,
+        skip_unjudged=options.unjudged == "skip",
+        annotation_count=len(annotations),
+        undated_shapes=sum(not (each.target or each.period) for each in annotations),
+        unmatched=unmatched,
+    )
+
+
+def _by_one_assessor(
+    annotations: Sequence[Annotation], assessor: str, source: PathLike
+) -> list[Annotation]:
+    own = [annotation for annotation in annotations if annotation.assessor == folded(assessor)]
+    if not own:
+        known = ", ".join(sorted({annotation.assessor for annotation in annotations}))
+        raise InputError(f"{source} has no assessor {assessor!r}. It has: {known}.")
+    return own
+
+
+def _annotated_level(markings: Sequence[Marking]) -> str:
+    kinds = {marking.kind for marking in markings}
+    if "shape" in kinds:
+        return "object"
+    return "tile" if "tile" in kinds else "scene"
+
+
+def _labels_to_score(
+    annotated: Collection[str], of_queries: Collection[str], chosen: str | None, source: PathLike
+) -> list[str]:
+    """Those of the given queries, else the chosen one, else all that are annotated."""
+    if of_queries:
+        labels = sorted(of_queries)
+    elif chosen:
+        labels = [folded(chosen)]
+    else:
+        labels = sorted(annotated)
+    for label in labels:
+        if label not in annotated:
+            known = ", ".join(sorted(annotated)[:MAX_LABELS_LISTED])
+            raise InputError(
+                f"No matched annotation of {source} has the label {label!r}. Use one of: {known}."
+            )
+    return labels
+
+
+def _exclusions(
+    items: Items, markings: Sequence[Marking], options: EvaluateOptions, source: PathLike
+) -> Exclusions:
+    """Groups are the values of the held-out column, else of site, else scenes."""
+    column = standard_name(options.hold_out or DEFAULT_GROUP_COLUMN)
+    groups = groups_in_column(items, column, markings)
+    if groups is None:
+        if options.hold_out:
+            raise InputError(
+                f"Neither {source} nor the archive has a column {options.hold_out!r} to hold out. "
+                "Check its name."
+            )
+        column = "scene"
+        groups = [scene.source for scene in items.scenes]
+    return Exclusions(
+        items=items,
+        groups=groups,
+        grouped_by=column,
+        hold_out_group=bool(options.hold_out),
+        days=options.hold_out_days,
+        km=options.hold_out_km,
+    )
 
 
 def _given_queries(
-    snapshot: Snapshot, source: PathLike, options: EvaluateOptions, by_label: dict[str, list[Match]], names: SceneNames
-) -> dict[str, list[Query]] | None:
-    """The queries of a file; or those of qrels whose query ids are themselves scenes or tiles."""
+    snapshot: Snapshot,
+    names: SceneNames,
+    source: PathLike,
+    options: EvaluateOptions,
+    labels: Collection[str],
+) -> dict[str, list[Query]]:
+    """The queries that the user gave, by label. It is empty if there are none."""
     queries = []
     if options.queries:
-        for query in file_queries(options.queries, snapshot, options.label):
-            label = query.label or (next(iter(by_label)) if len(by_label) == 1 else folded(query.id))
-            if not query.label and label not in by_label:
-                raise InputError(
-                    f"{options.queries} does not say what {query.id} should find. Give --label, or a label column."
-                )
-            if not options.label or label == folded(options.label):
-                queries.append(replace(query, label=label))
+        queries = _queries_of_file(options.queries, snapshot, options.label, labels)
     elif "qrel" in str(source).lower() and not options.label:
-        examples = {label: label.rpartition(":")[2].partition("#")[0] for label in by_label}
-        if all(snapshot.find_tile(example) is not None or names.find(example) for example in examples.values()):
-            queries = [example_query(example, snapshot, label, label, {}) for label, example in examples.items()]
-    given = defaultdict(list)
+        queries = _queries_of_qrels(labels, snapshot, names)
+    by_label: dict[str, list[Query]] = {}
     for query in queries:
-        given[query.label].append(query)
-    return given or None
+        by_label.setdefault(query.label, []).append(query)
+    return by_label
 
 
-def threshold_from(source: PathLike, label: str | None) -> Callable[[Snapshot, Ranker], tuple[float, str]]:
-    """A way to propose a watch's threshold: the one with the best F over the annotated scenes."""
+def _queries_of_file(
+    path: PathLike, snapshot: Snapshot, chosen: str | None, labels: Collection[str]
+) -> list[Query]:
+    """The file's queries for the `chosen` label, or for every label."""
+    queries = []
+    for query in read_queries(path, snapshot, chosen):
+        label = query.label or _implied_label(query, labels, path)
+        if not chosen or label == folded(chosen):
+            queries.append(replace(query, label=label))
+    return queries
 
-    def propose(snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
-        truth = read_ground_truth(snapshot, source, EvaluateOptions(label=label, level="scene"))
-        if len(truth.labels) > 1:
-            raise InputError(f"{source} has several labels. Name the one to watch for with --label.")
-        (task,) = truth.tasks()
-        distances = task.items.least(ranker.distances(task.items.vectors, precise=True))
-        order = np.argsort(distances)
-        order = order[distances[order] > 0]  # the examples themselves prove nothing
-        right = np.cumsum(task.grades[order] > 0)
-        if not len(order) or not right[-1]:
-            raise InputError(f"{source} marks no relevant scene but the examples. Annotate more, or give --within.")
-        scores = 2 * right / (np.arange(1, len(order) + 1) + right[-1])
-        best = int(scores.argmax())
-        return float(distances[order[best : best + 2]].mean()), f"the annotations, where it has F {scores[best]:.2f}"
 
-    return propose
+def _implied_label(query: Query, labels: Collection[str], path: PathLike) -> str:
+    """The only label that there is, else the query's own id, as in qrels."""
+    if len(labels) == 1:
+        return next(iter(labels))
+    if folded(query.id) not in labels:
+        raise InputError(
+            f"{path} does not say what {query.id} should find. Give --label, or a label column."
+        )
+    return folded(query.id)
+
+
+def _queries_of_qrels(
+    query_ids: Collection[str], snapshot: Snapshot, names: SceneNames
+) -> list[Query]:
+    """If every query id names a tile or a scene of the archive, those are the examples."""
+    # `write_qrels` gives ids of the form [LABEL:]EXAMPLE[#OBJECT].
+    examples = {query_id: query_id.rpartition(":")[2].partition("#")[0] for query_id in query_ids}
+    for example in examples.values():
+        if snapshot.find_tile(example) is None and not names.find(example):
+            return []
+    return [
+        example_query(example, snapshot, query_id=query_id, label=query_id)
+        for query_id, example in examples.items()
+    ]

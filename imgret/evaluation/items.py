@@ -1,4 +1,4 @@
-"""What gets ranked (tiles, scenes or annotated objects), and how each assessor graded it."""
+"""What gets ranked: tiles, scenes or annotated objects."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,157 +7,170 @@ from functools import cached_property
 
 import numpy as np
 
+from imgret.archive.catalogue import SceneRecord
 from imgret.archive.snapshot import Snapshot
-from imgret.evaluation.matching import Match
-from imgret.io.text import folded
-from imgret.search.filters import SCENE_FIELDS, scene_values
+from imgret.evaluation.matching import Marking
 
-LEVELS = ("tile", "scene", "object")
+# The markings that show one thing in one scene.
+AnnotatedObject = tuple[Marking, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Items:
-    """Item i holds `rows[starts[i]:starts[i + 1]]`, and ranks as the nearest of them. Objects come first."""
+    """Items numbered from 0. Each holds one tile or more, and ranks as the nearest of them.
+
+    A *position* is an index into `rows`, `tiles` and `vectors`.
+
+    Attributes:
+        snapshot: The archive.
+        level: "tile", "scene" or "object".
+        rows: The archive's rows, item after item. Objects may share a tile, which then recurs.
+        starts: Item i holds the positions from `starts[i]` up to `starts[i + 1]`.
+        objects: At object level, the first items. Each tile outside them is an item of its own.
+    """
 
     snapshot: Snapshot
     level: str
     rows: np.ndarray
     starts: np.ndarray
-    objects: tuple[tuple[Match, ...], ...] = ()
+    objects: tuple[AnnotatedObject, ...] = ()
 
     @classmethod
-    def at_level(cls, snapshot: Snapshot, level: str, relevant: Sequence[Match] = ()) -> "Items":
+    def at_level(cls, snapshot: Snapshot, level: str, relevant: Sequence[Marking] = ()) -> "Items":
+        """All of an archive as items. At object level, the `relevant` markings are the objects."""
         rows = snapshot.live_rows()
         if level == "scene":
-            starts = np.unique(snapshot.column("scene")[rows], return_index=True)[1]
-            return cls(snapshot, level, rows, np.append(starts, len(rows)))
-        objects = _objects(relevant) if level == "object" else ()
-        members = [
-            np.array(list(dict.fromkeys(row for match in group for row in match.rows.tolist()))) for group in objects
-        ]
-        rest = np.setdiff1d(rows, np.concatenate([rows[:0], *members]))
-        sizes = np.concatenate([[0], [len(group) for group in members], np.ones(len(rest))]).astype(int)
-        return cls(snapshot, level, np.concatenate([*members, rest]), sizes.cumsum(), objects)
+            _, first_of_scene = np.unique(snapshot.column("scene")[rows], return_index=True)
+            starts = np.append(first_of_scene, len(rows))
+            return cls(snapshot=snapshot, level=level, rows=rows, starts=starts)
+
+        objects = _as_objects(relevant) if level == "object" else ()
+        object_rows = [_rows_marked(markings) for markings in objects]
+        in_objects = np.concatenate([rows[:0], *object_rows])
+        lone_rows = np.setdiff1d(rows, in_objects)
+        sizes = [len(own) for own in object_rows] + [1] * len(lone_rows)
+        return cls(
+            snapshot=snapshot,
+            level=level,
+            rows=np.concatenate([in_objects, lone_rows]),
+            starts=np.cumsum([0, *sizes]),
+            objects=objects,
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def rows_of(self, item: int) -> np.ndarray:
-        return self.rows[self.starts[item] : self.starts[item + 1]]
-
-    def least(self, by_row: np.ndarray) -> np.ndarray:
-        """Each item's least value, given one for each of `rows` along the last axis."""
-        return by_row if len(self) == len(self.rows) else np.minimum.reduceat(by_row, self.starts[:-1], -1)
-
     @cached_property
     def tiles(self) -> np.ndarray:
+        """The tile record at each position."""
         return self.snapshot.tiles(self.rows)
 
     @cached_property
     def vectors(self) -> np.ndarray:
+        """The vector at each position."""
         return self.snapshot.vectors(self.rows)
 
     @cached_property
     def serials(self) -> np.ndarray:
+        """The serial of each item's scene."""
         return self.tiles["scene"][self.starts[:-1]]
 
     @cached_property
-    def _by_row(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.rows, kind="stable")
-        return self.rows[order], np.arange(len(self)).repeat(np.diff(self.starts))[order]
-
-    def holding(self, rows: np.ndarray) -> np.ndarray:
-        """The items that hold any of these rows."""
-        known, owners = self._by_row
-        spans = zip(known.searchsorted(rows).tolist(), known.searchsorted(rows, "right").tolist(), strict=True)
-        return np.array(sorted({owner for start, stop in spans for owner in owners[start:stop].tolist()}), int)
+    def scenes(self) -> list[SceneRecord]:
+        """Each item's scene."""
+        return self.snapshot.scenes_of(self.serials.tolist())
 
     @cached_property
     def ids(self) -> list[str]:
+        """What results and TREC files call each item.
+
+        A scene goes by its name, or its key if names clash. An object is "TILE#NUMBER".
+        """
         if self.level == "scene":
-            scenes = self.snapshot.scenes_of(self.serials.tolist())
-            counts = Counter(scene.name for scene in scenes)
-            return [scene.name if counts[scene.name] == 1 else scene.key for scene in scenes]
-        ids = self.snapshot.tile_ids(self.rows[self.starts[:-1]])
-        return [f"{name}#{number + 1}" if number < len(self.objects) else name for number, name in enumerate(ids)]
+            uses = Counter(scene.name for scene in self.scenes)
+            return [scene.name if uses[scene.name] == 1 else scene.key for scene in self.scenes]
+        tile_ids = self.snapshot.tile_ids(self.rows[self.starts[:-1]])
+        return [
+            f"{tile_id}#{item + 1}" if self.is_object(item) else tile_id
+            for item, tile_id in enumerate(tile_ids)
+        ]
 
-    @cached_property
-    def _object_of(self) -> dict[Match, int]:
-        return {match: item for item, group in enumerate(self.objects) for match in group}
+    def is_object(self, item: int) -> bool:
+        return item < len(self.objects)
 
-    def of_match(self, match: Match) -> np.ndarray:
-        if match in self._object_of:
-            return np.array([self._object_of[match]])
-        held = self.holding(match.rows[:1] if self.level == "scene" else match.rows)
+    def positions_of(self, item: int) -> slice:
+        return slice(*self.starts[item : item + 2].tolist())
+
+    def least(self, by_position: np.ndarray) -> np.ndarray:
+        """Each item's least value, given one for each position along the last axis.
+
+        Where every item is one tile, this is the given array itself, not a copy.
+        """
+        if len(self) == len(self.rows):
+            return by_position
+        return np.minimum.reduceat(by_position, self.starts[:-1], axis=-1)
+
+    def nearest_position(self, item: int, by_position: np.ndarray) -> int:
+        """The position of the item's tile that has the least distance."""
+        own = self.positions_of(item)
+        return int(own.start + by_position[own].argmin())
+
+    def holding(self, rows: np.ndarray) -> np.ndarray:
+        """The items that hold any of these rows of the archive, in ascending order."""
+        sorted_rows, owners = self._owners_by_row
+        starts = sorted_rows.searchsorted(rows, "left").tolist()
+        stops = sorted_rows.searchsorted(rows, "right").tolist()
+        found: set[int] = set()
+        for start, stop in zip(starts, stops, strict=True):
+            found.update(owners[start:stop].tolist())
+        return np.array(sorted(found), int)
+
+    def marked_by(self, marking: Marking) -> np.ndarray:
+        """The items that a marking grades: its own object, else the other items with its tiles."""
+        if marking in self._object_of:
+            return np.array([self._object_of[marking]])
+        # A marking lies in one scene, so one row is enough to find that.
+        rows = marking.rows[:1] if self.level == "scene" else marking.rows
+        held = self.holding(rows)
         return held[held >= len(self.objects)]
 
-    def values(self, column: str, matches: Sequence[Match]) -> list[str | None] | None:
-        """Each item's value: its own annotation's, else its scene's. None if nothing has that column."""
-        by_scene: dict[int, str | None] = {}
-        if column in SCENE_FIELDS or column in self.snapshot.attributes:
-            by_scene = dict(
-                zip((scene.serial for scene in self.snapshot.scenes), scene_values(self.snapshot, column), strict=True)
-            )
-        # A scene's own name and date are the archive's to give, however a table spells them.
-        known = column in SCENE_FIELDS and all(by_scene.values())
-        told = [
-            (match, match.annotation.attributes[column])
-            for match in matches
-            if column in match.annotation.attributes and not known
-        ]
-        if not told and not any(by_scene.values()):
-            return None
-        spelling = {folded(value): value for _, value in reversed(told)}
-        in_scene = defaultdict(set)
-        for match, value in told:
-            in_scene[match.serial].add(spelling[folded(value)])
-        by_scene |= {serial: values.pop() for serial, values in in_scene.items() if len(values) == 1}
-        result = [by_scene.get(serial) for serial in self.serials.tolist()]
-        for match, value in told:
-            for item in self.of_match(match):
-                result[item] = spelling[folded(value)]
-        return result
+    @cached_property
+    def _owners_by_row(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in ascending order, and the item of each."""
+        owners = np.arange(len(self)).repeat(np.diff(self.starts))
+        order = np.argsort(self.rows, kind="stable")
+        return self.rows[order], owners[order]
+
+    @cached_property
+    def _object_of(self) -> dict[Marking, int]:
+        return {marking: item for item, own in enumerate(self.objects) for marking in own}
 
 
-def _objects(matches: Sequence[Match]) -> tuple[tuple[Match, ...], ...]:
-    """Shapes that different assessors drew over each other are one object."""
-    by_scene: dict[int, list[list[Match]]] = defaultdict(list)
-    for match in matches:
-        for group in by_scene[match.serial]:
-            other_assessor = all(match.annotation.assessor != known.annotation.assessor for known in group)
-            if match.shape is None or group[0].shape is None:
-                same = np.array_equal(match.rows, group[0].rows)
-            else:
-                same = match.shape.equals(group[0].shape) or (other_assessor and match.shape.intersects(group[0].shape))
-            if same:
-                group.append(match)
+def _rows_marked(markings: AnnotatedObject) -> np.ndarray:
+    """Each row once, in the markings' own order, so that the most central stays first."""
+    rows = [row for marking in markings for row in marking.rows.tolist()]
+    return np.array(list(dict.fromkeys(rows)))
+
+
+def _as_objects(markings: Sequence[Marking]) -> tuple[AnnotatedObject, ...]:
+    by_scene: dict[int, list[list[Marking]]] = defaultdict(list)
+    for marking in markings:
+        objects = by_scene[marking.serial]
+        for known in objects:
+            if _shows_the_same(marking, known):
+                known.append(marking)
                 break
         else:
-            by_scene[match.serial].append([match])
-    return tuple(tuple(group) for groups in by_scene.values() for group in groups)
+            objects.append([marking])
+    return tuple(tuple(known) for objects in by_scene.values() for known in objects)
 
 
-def judged_by(items: Items, matches: Sequence[Match]) -> dict[str, np.ndarray]:
-    """What each assessor has looked at. Whoever drew a shape in a scene has looked at all of that scene."""
-    judged: dict[str, np.ndarray] = {}
-    for assessor in sorted({match.annotation.assessor for match in matches}):
-        own = [match for match in matches if match.annotation.assessor == assessor]
-        judged[assessor] = np.isin(items.serials, [match.serial for match in own if match.kind != "tile"])
-        judged[assessor][items.holding(np.array([match.rows[0] for match in own if match.kind == "tile"], int))] = True
-    return judged
-
-
-def grades_by(items: Items, matches: Sequence[Match], judged: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Each assessor's grade of each item, given the matches of one label. NaN where they did not judge."""
-    grades = {assessor: np.where(seen, 0.0, np.nan) for assessor, seen in judged.items()}
-    for match in matches:
-        own, held = grades[match.annotation.assessor], items.of_match(match)
-        own[held] = np.fmax(own[held], match.annotation.grade)
-    return grades
-
-
-def majority(grades: Sequence[np.ndarray]) -> np.ndarray:
-    """The median of those who judged. An even split takes the lower grade."""
-    table = np.sort(np.stack(grades), 0)
-    middle = np.maximum((~np.isnan(table)).sum(0) - 1, 0) // 2
-    return table[middle, np.arange(table.shape[1])]
+def _shows_the_same(marking: Marking, known: Sequence[Marking]) -> bool:
+    """Equal shapes are one object, and so are those that two assessors drew over each other."""
+    first = known[0]
+    if marking.shape is None or first.shape is None:
+        return np.array_equal(marking.rows, first.rows)
+    if marking.shape.equals(first.shape):
+        return True
+    new_assessor = all(marking.annotation.assessor != other.annotation.assessor for other in known)
+    return new_assessor and marking.shape.intersects(first.shape)

@@ -1,93 +1,145 @@
 """Which tiles each annotation speaks of."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
 
 import numpy as np
-import shapely
+from affine import Affine
+from shapely import Geometry, Point, affinity
 
 from imgret.archive.catalogue import SceneRecord
 from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
+from imgret.geo.grid import Grid
 from imgret.geo.tiling import in_pixels, touching
-from imgret.labels.annotations import Annotation
+from imgret.labels.annotations import Annotation, Space
 from imgret.search.filters import Filter
 
 
-@dataclass(frozen=True, eq=False)
-class Match:
-    """An annotation in one scene. `kind` is "scene", "tile" or "shape"; a shape's rows start with its most central."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Marking:
+    """The tiles that one annotation marks in one scene.
+
+    Attributes:
+        annotation: What was said of them.
+        kind: Whether it names the whole scene, names one tile, or draws a shape.
+        serial: The scene's number in the archive.
+        rows: The tiles' rows in the archive. For a shape, the most central comes first.
+        shape: The shape, in the scene's pixels.
+    """
 
     annotation: Annotation
-    kind: str
+    kind: Literal["scene", "tile", "shape"]
     serial: int
     rows: np.ndarray
-    shape: Any = None
+    shape: Geometry | None = None
 
 
-def match_all(
+@dataclass(frozen=True)
+class Unmatched:
+    """An annotation that marks no tile, or a run's query that the qrels lack."""
+
+    annotation: str
+    reason: str
+
+    def to_dict(self) -> dict[str, str]:
+        return asdict(self)
+
+
+def match_annotations(
     annotations: Sequence[Annotation], snapshot: Snapshot, names: SceneNames
-) -> tuple[list[Match], list[dict[str, str]]]:
-    """The matches, and the annotations that have none, each with the reason."""
-    matches, unmatched = [], []
+) -> tuple[list[Marking], list[Unmatched]]:
+    """What the annotations mark in the archive, and those that mark nothing."""
+    markings = []
+    unmatched = []
     for annotation in annotations:
         try:
-            found = list(_matches(annotation, snapshot, names))
+            found = _markings_of(annotation, snapshot, names)
         except InputError as error:
             raise InputError(f"{annotation.where}: {error}") from error
-        matches += found
+        markings += found
         if not found:
-            unmatched.append({"annotation": annotation.where, "reason": _why_not(annotation, snapshot, names)})
-    return matches, unmatched
+            reason = _why_unmatched(annotation, snapshot, names)
+            unmatched.append(Unmatched(annotation.where, reason))
+    return markings, unmatched
 
 
-def _matches(annotation: Annotation, snapshot: Snapshot, names: SceneNames) -> Iterator[Match]:
-    name = annotation.tile or annotation.scene
-    if name and (row := snapshot.find_tile(name)) is not None:
+def _markings_of(annotation: Annotation, snapshot: Snapshot, names: SceneNames) -> list[Marking]:
+    if not annotation.target:
+        scenes = _scenes_there_and_then(annotation, snapshot)
+    elif (row := snapshot.find_tile(annotation.target)) is not None:
         rows = np.array([row])
-        yield Match(annotation, "tile", int(snapshot.tiles(rows)["scene"][0]), rows)
-        return
-    if name:
-        scenes = list(filter(None, [names.find(name)]))
+        serial = int(snapshot.tiles(rows)["scene"][0])
+        return [Marking(annotation=annotation, kind="tile", serial=serial, rows=rows)]
     else:
-        first, last = annotation.period or (None, None)
-        rows = Filter(annotation.shape.envelope).rows(snapshot)
-        scenes = snapshot.scenes_of(np.unique(snapshot.column("scene")[rows]).tolist())
-        scenes = [s for s in scenes if not first or (s.date and str(first) <= s.date <= str(last))]
-    for scene in scenes:
+        named = names.find(annotation.target)
+        scenes = [named] if named else []
+    markings = [_marking_in(scene, annotation, snapshot) for scene in scenes]
+    return [marking for marking in markings if marking]
+
+
+def _rows_near(shape: Geometry, snapshot: Snapshot) -> np.ndarray:
+    """The tiles of any date in the bounding box of a shape in degrees."""
+    return Filter(shape.envelope).rows(snapshot)
+
+
+def _scenes_there_and_then(annotation: Annotation, snapshot: Snapshot) -> list[SceneRecord]:
+    rows = _rows_near(annotation.shape, snapshot)
+    serials = np.unique(snapshot.column("scene")[rows])
+    scenes = snapshot.scenes_of(serials.tolist())
+    if not annotation.period:
+        return scenes
+    first_day, last_day = map(str, annotation.period)
+    return [scene for scene in scenes if scene.date and first_day <= scene.date <= last_day]
+
+
+def _marking_in(scene: SceneRecord, annotation: Annotation, snapshot: Snapshot) -> Marking | None:
+    if annotation.shape is None:
         rows = snapshot.rows_of(scene.serial)
-        if annotation.shape is None:
-            yield Match(annotation, "scene", scene.serial, rows)
-        elif not (shape := _in_scene(annotation, scene)).is_empty:
-            frame, tiles = snapshot.frame(scene), snapshot.tiles(rows)
-            origins = np.stack([tiles["row"], tiles["col"]], 1)
-            inside = touching(shape, frame, origins)
-            cols, lines = frame.scene_corners(origins[inside])
-            order = np.argsort(
-                np.hypot(cols.mean(1) - shape.centroid.x, lines.mean(1) - shape.centroid.y), kind="stable"
-            )
-            if inside.any():
-                yield Match(annotation, "shape", scene.serial, rows[inside][order], shape)
+        return Marking(annotation=annotation, kind="scene", serial=scene.serial, rows=rows)
+    shape = _in_scene_pixels(annotation.shape, annotation.space, scene.scene.grid)
+    if shape.is_empty:
+        return None
+    rows = _rows_touching(shape, scene, snapshot)
+    if not len(rows):
+        return None
+    return Marking(annotation=annotation, kind="shape", serial=scene.serial, rows=rows, shape=shape)
 
 
-def _in_scene(annotation: Annotation, scene: SceneRecord) -> Any:
-    grid, shape = scene.scene.grid, annotation.shape
-    if annotation.space == "shares":
-        return shapely.affinity.scale(shape, grid.width, grid.height, origin=(0, 0))
-    if annotation.space == "map" and grid.transform:
-        a, b, c, d, e, f = grid.transform
-        inverse = np.linalg.inv([[a, b], [d, e]])
-        return shapely.transform(shape, lambda points: (points - np.array([c, f])) @ inverse.T)
-    if annotation.space == "degrees":
-        return in_pixels(shape, grid) if grid.on_earth else shapely.Point()
+def _rows_touching(shape: Geometry, scene: SceneRecord, snapshot: Snapshot) -> np.ndarray:
+    """The scene's tiles that a shape touches, from the nearest to its centroid outwards."""
+    rows = snapshot.rows_of(scene.serial)
+    tiles = snapshot.tiles(rows)
+    frame = snapshot.frame(scene)
+    origins = np.stack([tiles["row"], tiles["col"]], axis=1)
+    touched = touching(shape, frame, origins)
+    corner_cols, corner_rows = frame.scene_corners(origins[touched])
+    centroid = shape.centroid
+    offsets = np.hypot(corner_cols.mean(axis=1) - centroid.x, corner_rows.mean(axis=1) - centroid.y)
+    return rows[touched][np.argsort(offsets, kind="stable")]
+
+
+def _in_scene_pixels(shape: Geometry, space: Space, grid: Grid) -> Geometry:
+    """A shape in a scene's columns and rows. It is empty if the scene has no place for it."""
+    if space == "shares":
+        return affinity.scale(shape, grid.width, grid.height, origin=(0, 0))
+    if space == "map" and grid.transform:
+        to_pixels = ~Affine(*grid.transform)
+        return affinity.affine_transform(shape, to_pixels.to_shapely())
+    if space == "degrees":
+        return in_pixels(shape, grid) if grid.on_earth else Point()
     return shape
 
 
-def _why_not(annotation: Annotation, snapshot: Snapshot, names: SceneNames) -> str:
-    if name := annotation.tile or annotation.scene:
-        return f"it lies outside the tiles of {name}" if names.find(name) else f"the archive has no {name}"
-    if annotation.period and len(Filter(annotation.shape.envelope).rows(snapshot)):
-        return "no scene there is dated " + " to ".join(dict.fromkeys(map(str, annotation.period)))
+def _why_unmatched(annotation: Annotation, snapshot: Snapshot, names: SceneNames) -> str:
+    if annotation.target:
+        if names.find(annotation.target):
+            return f"it lies outside the tiles of {annotation.target}"
+        return f"the archive has no {annotation.target}"
+    if annotation.period and len(_rows_near(annotation.shape, snapshot)):
+        first_day, last_day = annotation.period
+        when = first_day if first_day == last_day else f"{first_day} to {last_day}"
+        return f"no scene there is dated {when}"
     return "no scene lies there"

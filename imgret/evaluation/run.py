@@ -1,147 +1,181 @@
-"""`evaluate`: an archive against annotations, or a TREC run against qrels."""
+"""Making an evaluation: of an archive against annotations, or of a TREC run against qrels."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from imgret.api.archive import Archive
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.evaluation import studies
+from imgret.evaluation.assessors import compare_assessors
+from imgret.evaluation.feedback import simulate_feedback
 from imgret.evaluation.ground_truth import GroundTruth, read_ground_truth
-from imgret.evaluation.items import majority
-from imgret.evaluation.measures import Outcome, outcome_of
-from imgret.evaluation.result import CHANCE, HOT_PIXELS, Evaluation
-from imgret.evaluation.scoring import Asked, Scores, by_chance, collect, score, thresholds_for
-from imgret.evaluation.systems import by_hot_pixels, by_vectors, rival
+from imgret.evaluation.matching import Unmatched
+from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
+from imgret.evaluation.rankings import rankings_of_run
+from imgret.evaluation.result import Evaluation, Studies
+from imgret.evaluation.scores import Scores, SystemResult
+from imgret.evaluation.scoring import score_chance, score_rankings, score_system
+from imgret.evaluation.systems import CHANCE, HOT_PIXELS, IMGRET, by_hot_pixels, by_vectors, rival
+from imgret.evaluation.thresholds import development_split
+from imgret.evaluation.topics import Topic
 from imgret.io.files import PathLike
 from imgret.labels import trec
 from imgret.options.evaluate import EvaluateOptions
-
-_RUN_OPTIONS = ("k", "within", "compare", "ties", "unjudged")
-
-
-def evaluate(
-    archive: PathLike | Archive | None = None, annotations: PathLike | None = None, *,
-    run: PathLike | None = None, qrels: PathLike | None = None, **options: Any,
-) -> Evaluation:  # fmt: skip
-    """Score an archive against annotations, or a run against qrels. `options` are those of `EvaluateOptions`."""
-    settings = EvaluateOptions(**options)
-    if run and qrels and not (archive or annotations):
-        return _evaluate_run(run, qrels, settings)
-    if archive and annotations and not (run or qrels):
-        snapshot = (archive if isinstance(archive, Archive) else Archive.open(archive)).snapshot()
-        return _evaluate_archive(snapshot, annotations, settings)
-    raise InputError(
-        "Give --archive with --annotations, or --run with --qrels. To set a run beside an archive, use --compare."
-    )
+from imgret.search.distance import Distance
 
 
-def _evaluate_archive(snapshot: Snapshot, annotations: PathLike, options: EvaluateOptions) -> Evaluation:
+def evaluate_archive(
+    snapshot: Snapshot, annotations: PathLike, options: EvaluateOptions
+) -> Evaluation:
+    """Score an archive against annotations, beside its rivals and the baselines.
+
+    Args:
+        snapshot: The archive.
+        annotations: A file or folder of annotations, or the word "folders".
+        options: The protocol, the rivals and the studies. No file is written here.
+
+    Raises:
+        InputError: The annotations cannot be read, match nothing, or leave nothing to find.
+    """
+    # First, so that a mistyped rival is refused before the work.
     rivals = {name: rival(name) for name in options.rivals}
     truth = read_ground_truth(snapshot, annotations, options)
-    tasks, ours, cutoffs = truth.tasks(), by_vectors(options.yardstick), options.cutoffs
-    scores = score(tasks, ours, cutoffs, options.within)
-    chance = by_chance(scores, cutoffs).summary(CHANCE, scores)
-    # Where nothing is hot, counting hot pixels is just chance.
-    counting = (
-        score(tasks, by_hot_pixels, cutoffs).summary(HOT_PIXELS, scores)
-        if snapshot.column("hot_pixels").any()
-        else chance
+    topics = truth.topics()
+    distance = Distance(options.metric, options.weight)
+
+    scores = score_system(topics, by_vectors(distance), options.cutoffs, options.within)
+    systems = [scores.summary(IMGRET)]
+    for name, system in rivals.items():
+        systems.append(score_system(topics, system, options.cutoffs).summary(name, scores))
+    systems += _baselines(snapshot, topics, scores, options.cutoffs)
+
+    return Evaluation(
+        setup=_archive_protocol(snapshot, annotations, truth, topics, scores, options),
+        system_results=systems,
+        study_results=_studies(truth, topics, distance, scores, options),
+        unmatched_annotations=truth.unmatched,
+        scores=scores,
+        options=options,
+        topics=topics,
     )
-    systems = [
-        scores.summary("imgret"),
-        *(score(tasks, system, cutoffs).summary(name, scores) for name, system in rivals.items()),
-        counting | {"name": HOT_PIXELS, "best_threshold": None},
-        chance,
-    ]
-    extras: dict[str, Any] = {}
-    if options.dev:
-        extras["split"] = studies.development_split(tasks, ours, options.dev, cutoffs)
-    if options.feedback:
-        extras["feedback"] = studies.feedback(tasks, options.yardstick, options.feedback, options.rounds, cutoffs)
-    if len(truth.assessors) > 1:
-        extras["assessors"] = _assessors(truth, scores, options)
-    first = truth.labels[0]
-    protocol = {
-        "archive": str(snapshot.folder),
-        "metric_version": snapshot.metric_version,
-        "annotations": os.fspath(annotations),
-        "annotation_count": truth.annotations,
-        "undated_shapes": truth.undated,
-        "labels": [entry.label for entry in truth.labels],
-        "level": truth.level,
-        "items": len(first.barriers.items),
-        "unjudged_items": int(np.isnan(majority(list(first.grades.values()))).sum()),
-        "queries": len(scores.asked),
-        "queries_with_nothing_to_find": sum(len(task.queries) for task in tasks) - len(scores.asked),
-        "grouped_by": truth.grouped_by,
-        "ties": "worst",
-        **{
-            name: getattr(options, name)
-            for name in ("unjudged", "hold_out", "hold_out_days", "hold_out_km", "k", "within", "metric")
-        },
-    }
-    return Evaluation(protocol, systems, extras, truth.unmatched, scores, options, tasks)
 
 
-def _assessors(truth: GroundTruth, by_majority: Scores, options: EvaluateOptions) -> dict[str, Any]:
-    means = {"majority": by_majority.mean}
-    for name in truth.assessors:
-        with suppress(InputError):  # this one marked too little to ask anything
-            means[name] = score(truth.tasks(name), by_vectors(options.yardstick), options.cutoffs).mean
-    return studies.agreement([entry.grades for entry in truth.labels]) | {"scores": means}
+def evaluate_run(run: PathLike, qrels: PathLike, options: EvaluateOptions) -> Evaluation:
+    """Score a TREC run against qrels, beside rival runs and chance.
 
+    Args:
+        run: The run's file.
+        qrels: The qrels file.
+        options: Only `k`, `within`, `compare`, `ties` and `unjudged` apply.
 
-def _evaluate_run(run: PathLike, qrels: PathLike, options: EvaluateOptions) -> Evaluation:
-    for option in fields(options):
-        if option.name not in _RUN_OPTIONS and getattr(options, option.name) not in (option.default, {}):
-            raise InputError(
-                f"--{option.name.replace('_', '-')} needs an archive, and does not apply to --run. Drop it."
-            )
+    Raises:
+        InputError: A file cannot be read, or the qrels are empty.
+    """
     grades = trec.read_qrels(qrels)
     if not grades:
         raise InputError(f"{qrels} holds no judgement. Check the file.")
 
-    def scored(table: trec.Table, settings: EvaluateOptions) -> Scores:
-        outcomes = list(run_outcomes(table, grades, settings))
-        return collect(outcomes, thresholds_for(outcome for _, outcome in outcomes), settings.cutoffs, settings.within)
+    def score(ranked: trec.Run, ties: str) -> Scores:
+        rankings = rankings_of_run(ranked, grades, ties=ties, unjudged=options.unjudged)
+        return score_rankings(dict(rankings), options.cutoffs, options.within)
 
-    table = trec.read_run(run)
-    scores = scored(table, options)
-    rivals = [scored(trec.read_run(name), options).summary(name, scores) for name in options.rivals]
-    systems = [scores.summary(Path(run).name), *rivals, by_chance(scores, options.cutoffs).summary(CHANCE, scores)]
-    protocol = {
-        "run": os.fspath(run),
-        "annotations": os.fspath(qrels),
-        "queries": len(grades),
-        "queries_missing_from_run": len(grades.keys() - table.keys()),
-        "map_with_worst_ties": scored(table, replace(options, ties="worst")).mean["map"],
-        "grouped_by": "query",
-        **{name: getattr(options, name) for name in ("ties", "unjudged", "k", "within")},
-    }
+    ranked = trec.read_run(run)
+    scores = score(ranked, options.ties)
+    systems = [scores.summary(Path(run).name)]
+    for name in options.rivals:
+        systems.append(score(trec.read_run(name), options.ties).summary(name, scores))
+    systems.append(score_chance(scores, options.cutoffs).summary(CHANCE, scores))
+
+    protocol = RunProtocol(
+        run=os.fspath(run),
+        annotations=os.fspath(qrels),
+        queries=len(grades),
+        queries_missing_from_run=len(grades.keys() - ranked.keys()),
+        map_with_worst_ties=score(ranked, "worst").mean["map"],
+        ties=options.ties,
+        unjudged=options.unjudged,
+        k=options.k,
+        within=options.within,
+    )
     unmatched = [
-        {"annotation": query, "reason": "the run has this query and the qrels do not"}
-        for query in table
-        if query not in grades
+        Unmatched(query_id, "the run has this query and the qrels do not")
+        for query_id in ranked
+        if query_id not in grades
     ]
-    return Evaluation(protocol, systems, {}, unmatched, scores, options)
+    return Evaluation(
+        setup=protocol,
+        system_results=systems,
+        study_results=Studies(),
+        unmatched_annotations=unmatched,
+        scores=scores,
+        options=options,
+    )
 
 
-def run_outcomes(run: trec.Table, qrels: trec.Table, options: EvaluateOptions) -> Iterator[tuple[Asked, Outcome]]:
-    """A query that the run leaves out scores zero, as with trec_eval -c. Distance is minus the score."""
-    for query, judged in qrels.items():
-        found = run.get(query, {})
-        names = sorted(judged if options.unjudged == "skip" else {*found, *judged}, key=trec.token, reverse=True)
-        grades = np.array([max(judged.get(name, 0), 0) for name in names], float)
-        distances = np.array([-found.get(name, -np.inf) for name in names], float)
-        order = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
-        outcome = outcome_of(distances, np.flatnonzero(grades), grades, np.empty(0, int))
-        if options.ties == "trec":  # by descending id
-            outcome = replace(outcome, ranks=np.flatnonzero(grades[order]) + 1, gains=grades[order][grades[order] > 0])
-        yield Asked(query, query), outcome
+def _baselines(
+    snapshot: Snapshot, topics: Sequence[Topic], scores: Scores, cutoffs: Sequence[int]
+) -> list[SystemResult]:
+    """The count of hot pixels, and chance."""
+    chance = score_chance(scores, cutoffs).summary(CHANCE, scores)
+    if not snapshot.column("hot_pixels").any():  # counting hot pixels is then just chance
+        return [replace(chance, name=HOT_PIXELS), chance]
+    counting = score_system(topics, by_hot_pixels, cutoffs).summary(HOT_PIXELS, scores)
+    # Its distances are negated counts, which are of no use as a threshold for a search.
+    return [replace(counting, best_threshold=None), chance]
+
+
+def _studies(
+    truth: GroundTruth,
+    topics: Sequence[Topic],
+    distance: Distance,
+    scores: Scores,
+    options: EvaluateOptions,
+) -> Studies:
+    system = by_vectors(distance)
+    split = None
+    if options.dev:
+        split = development_split(topics, system, options.dev, options.cutoffs)
+    feedback = None
+    if options.feedback:
+        feedback = simulate_feedback(
+            topics, distance, per_round=options.feedback, rounds=options.rounds
+        )
+    assessors = None
+    if len(truth.assessors) > 1:
+        assessors = compare_assessors(truth, system, options.cutoffs, scores.mean)
+    return Studies(split, feedback, assessors)
+
+
+def _archive_protocol(
+    snapshot: Snapshot,
+    annotations: PathLike,
+    truth: GroundTruth,
+    topics: Sequence[Topic],
+    scores: Scores,
+    options: EvaluateOptions,
+) -> ArchiveProtocol:
+    all_queries = sum(len(topic.queries) for topic in topics)
+    return ArchiveProtocol(
+        archive=str(snapshot.folder),
+        metric_version=snapshot.metric_version,
+        annotations=os.fspath(annotations),
+        annotation_count=truth.annotation_count,
+        undated_shapes=truth.undated_shapes,
+        labels=[each.label for each in truth.labels],
+        level=truth.level,
+        items=len(topics[0].items),
+        unjudged_items=int(np.isnan(truth.labels[0].majority_grades).sum()),
+        queries=len(scores.queries),
+        queries_with_nothing_to_find=all_queries - len(scores.queries),
+        grouped_by=truth.grouped_by,
+        unjudged=options.unjudged,
+        hold_out=options.hold_out,
+        hold_out_days=options.hold_out_days,
+        hold_out_km=options.hold_out_km,
+        k=options.k,
+        within=options.within,
+        metric=options.metric,
+    )

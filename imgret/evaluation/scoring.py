@@ -1,164 +1,154 @@
-"""One system's scores over a set of queries."""
+"""Scoring a system, a TREC run or chance over a set of queries."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from imgret.errors import InputError
-from imgret.evaluation.measures import RECALL_LEVELS, Outcome, chance, measure, outcome_of, sweep
-from imgret.evaluation.protocol import Query, Task
-from imgret.evaluation.statistics import interval, paired_p_value
+from imgret.evaluation.measures import RECALL_LEVELS, Sweep, chance, measure, sweep
+from imgret.evaluation.queries import Query
+from imgret.evaluation.rankings import JudgedRanking, rank_by_distance
+from imgret.evaluation.scores import Curves, QueryResult, Scores
 from imgret.evaluation.systems import System
+from imgret.evaluation.topics import Topic, with_fewer_queries
 
-SWEEP_STEPS = 200
-SWEEP_SAMPLE = 64
+# Curves need the same thresholds for every query, so a first pass over this many chooses them.
+THRESHOLD_QUERIES = 64
+# How many thresholds are quantiles of the relevant items' distances, where recall changes.
+RELEVANT_STEPS = 200
+# How many are quantiles of the other items' distances, so that curves reach the furthest.
+IRRELEVANT_STEPS = 50
+# How many are evenly spaced, so that the gap between hot and cold has thresholds in it.
+EVEN_STEPS = 50
+# At most this many of a query's irrelevant distances are pooled, whatever the archive's size.
+IRRELEVANT_SAMPLE = 2000
 
 
-@dataclass(frozen=True)
-class Asked:
-    """A query as results name it."""
+def score_system(
+    topics: Sequence[Topic], system: System, cutoffs: Sequence[int], within: float | None = None
+) -> Scores:
+    """Score each query that has something to find, at the `cutoffs` and at a threshold."""
+    sample = _rankings(with_fewer_queries(topics, THRESHOLD_QUERIES), system)
+    thresholds = _thresholds_for(ranking for _, ranking in sample)
+    tally = _Tally(thresholds, cutoffs, within)
+    for query, ranking in _rankings(topics, system):
+        tally.add(
+            ranking,
+            query_id=query.id,
+            group=query.group,
+            label=query.label,
+            hot_pixels=int(query.tile["hot_pixels"]),
+        )
+    return tally.scores()
 
-    query: str
-    group: str
-    label: str | None = None
-    hot_pixels: int | None = None
+
+def score_rankings(
+    rankings: dict[str, JudgedRanking], cutoffs: Sequence[int], within: float | None = None
+) -> Scores:
+    """Score a TREC run's rankings, given by query id. Each query is a group of its own."""
+    tally = _Tally(_thresholds_for(rankings.values()), cutoffs, within)
+    for query_id, ranking in rankings.items():
+        tally.add(ranking, query_id=query_id, group=query_id)
+    return tally.scores()
 
 
-@dataclass(frozen=True)
-class Scores:
-    """`curve` is the mean precision at each recall level; `swept`, the mean of `sweep` at `thresholds`."""
+def score_chance(scored: Scores, cutoffs: Sequence[int]) -> Scores:
+    """What a random order would score on the queries that a system was `scored` on."""
+    k = cutoffs[-1]
+    queries = []
+    for query in scored.queries:
+        relevant = int(query.measures["num_rel"])
+        irrelevant = int(query.measures[f"fp_{k}"] + query.measures[f"tn_{k}"])
+        expected = chance(relevant, relevant + irrelevant, tuple(cutoffs))
+        queries.append(replace(query, measures=expected))
+    relevant_share = np.mean([query.measures["Rprec"] for query in queries])
+    nothing = np.empty(0)
+    curves = Curves(
+        interpolated_precision=np.full(len(RECALL_LEVELS), relevant_share),
+        thresholds=nothing,
+        by_threshold=Sweep(nothing, nothing, nothing, nothing),
+    )
+    return Scores(queries, curves)
 
-    asked: list[Asked]
-    values: list[dict[str, float]]
-    curve: np.ndarray
-    thresholds: np.ndarray
-    swept: np.ndarray
 
-    def column(self, name: str) -> np.ndarray:
-        return np.array([values[name] for values in self.values])
+class _Tally:
+    """Measures rankings as they come, and keeps none: each is as long as the archive."""
 
-    @property
-    def groups(self) -> list[str]:
-        return [asked.group for asked in self.asked]
+    def __init__(
+        self, thresholds: np.ndarray, cutoffs: Sequence[int], within: float | None
+    ) -> None:
+        self._thresholds = thresholds
+        self._cutoffs = cutoffs
+        self._within = within
+        self._queries: list[QueryResult] = []
+        self._precision_sum = np.zeros(len(RECALL_LEVELS))
+        self._sweep_sum = np.zeros((len(Sweep._fields), len(thresholds)))
 
-    @property
-    def mean(self) -> dict[str, float]:
-        table = np.array([list(values.values()) for values in self.values])
-        return dict(zip(self.values[0], table.mean(0).tolist(), strict=True))
-
-    @property
-    def best_threshold(self) -> dict[str, float] | None:
-        if not len(self.thresholds):
-            return None
-        # The middle of the best stretch is safer than its edge.
-        tied = np.flatnonzero(self.swept[2] >= self.swept[2].max() - 1e-12)
-        at = tied[len(tied) // 2]
-        return dict(
-            zip(
-                ("threshold", "set_P", "set_recall", "set_F"),
-                [float(self.thresholds[at]), *self.swept[:3, at].tolist()],
-                strict=True,
+    def add(
+        self,
+        ranking: JudgedRanking,
+        *,
+        query_id: str,
+        group: str,
+        label: str | None = None,
+        hot_pixels: int | None = None,
+    ) -> None:
+        measures, curve = measure(ranking, self._cutoffs, self._within)
+        self._queries.append(
+            QueryResult(
+                id=query_id, group=group, label=label, hot_pixels=hot_pixels, measures=measures
             )
         )
+        self._precision_sum += curve
+        self._sweep_sum += sweep(ranking, self._thresholds)
 
-    def summary(self, name: str, reference: "Scores | None" = None) -> dict[str, Any]:
-        mean = self.mean
-        summary: dict[str, Any] = {
-            "name": name,
-            "mean": mean,
-            "intervals": {
-                key: interval(self.column(key), self.groups) for key in mean if key in ("map", "P_10", "Rprec", "ndcg")
-            },
-            "best_threshold": self.best_threshold,
-            "curves": {
-                "recall_levels": RECALL_LEVELS.tolist(),
-                "interpolated_precision": self.curve.tolist(),
-                "threshold": self.thresholds.tolist(),
-                **dict(zip(("precision", "recall", "F", "false_positive_rate"), self.swept.tolist(), strict=True)),
-            },
-        }
-        if reference:
-            gaps = self.column("map") - reference.column("map")
-            summary["difference"] = {
-                "map": float(gaps.mean()),
-                "interval": interval(gaps, self.groups),
-                "p": paired_p_value(gaps, self.groups),
-            }
-        return summary
-
-
-def collect(
-    outcomes: Iterable[tuple[Asked, Outcome]],
-    thresholds: np.ndarray,
-    cutoffs: Sequence[int],
-    threshold: float | None = None,
-) -> Scores:
-    asked, values, curve, swept = [], [], np.zeros(len(RECALL_LEVELS)), np.zeros((4, len(thresholds)))
-    for query, outcome in outcomes:
-        measures, precision = measure(outcome, cutoffs, threshold)
-        asked.append(query)
-        values.append(measures)
-        curve += precision
-        swept += sweep(outcome, thresholds)
-    if not asked:
-        raise InputError(
-            "No query has a relevant item left to find. Annotate more than one item or group, or hold out less."
+    def scores(self) -> Scores:
+        count = len(self._queries)
+        if not count:
+            raise InputError(
+                "No query has a relevant item left to find. "
+                "Annotate more than one item or group, or hold out less."
+            )
+        curves = Curves(
+            interpolated_precision=self._precision_sum / count,
+            thresholds=self._thresholds,
+            by_threshold=Sweep(*(self._sweep_sum / count)),
         )
-    return Scores(asked, values, curve / len(asked), thresholds, swept / len(asked))
+        return Scores(self._queries, curves)
 
 
-def thresholds_for(outcomes: Iterable[Outcome]) -> np.ndarray:
-    """Distances to try: dense among the relevant items, and reaching the furthest of the rest."""
-    relevant, irrelevant = [np.empty(0, np.float32)], [np.empty(0, np.float32)]
-    for outcome in outcomes:
-        relevant.append(outcome.near_relevant)
-        irrelevant.append(outcome.near_irrelevant[:: -(len(outcome.near_irrelevant) // 2000 + 1)])
-    pools = [(np.concatenate(relevant), SWEEP_STEPS), (np.concatenate(irrelevant), SWEEP_STEPS // 4)]
-    steps = [np.quantile(pool, np.linspace(0, 1, count), method="nearest") for pool, count in pools if len(pool)]
-    found = np.concatenate([relevant[0], *steps])
-    # Even steps too, so that the gap between hot and cold has thresholds in it.
-    return (
-        np.union1d(found, np.linspace(found.min(), found.max(), SWEEP_STEPS // 4, dtype=found.dtype))
-        if len(found)
-        else found
+def _rankings(topics: Sequence[Topic], system: System) -> Iterator[tuple[Query, JudgedRanking]]:
+    """Each query's ranking. Those that are left with nothing to find are passed over."""
+    for topic in topics:
+        by_query = system(topic.items, topic.queries)
+        for query, distances in zip(topic.queries, by_query, strict=True):
+            excluded = topic.excluded(query)
+            ranking = rank_by_distance(distances, topic.relevant, topic.grades, excluded)
+            if ranking.relevant_count:
+                yield query, ranking
+
+
+def _thresholds_for(rankings: Iterable[JudgedRanking]) -> np.ndarray:
+    """The distances at which to draw the curves, in ascending order."""
+    relevant = []
+    irrelevant = []
+    for ranking in rankings:
+        relevant.append(ranking.relevant_distances)
+        step = len(ranking.irrelevant_distances) // IRRELEVANT_SAMPLE + 1
+        irrelevant.append(ranking.irrelevant_distances[::-step])  # from the furthest down
+    quantiles = np.concatenate(
+        [_quantiles(relevant, RELEVANT_STEPS), _quantiles(irrelevant, IRRELEVANT_STEPS)]
     )
+    if not len(quantiles):
+        return quantiles
+    even = np.linspace(quantiles.min(), quantiles.max(), EVEN_STEPS, dtype=quantiles.dtype)
+    return np.union1d(quantiles, even)
 
 
-def by_chance(like: Scores, cutoffs: Sequence[int]) -> Scores:
-    k = cutoffs[-1]
-    counts = [(int(v["num_rel"]), int(v["num_rel"] + v[f"fp_{k}"] + v[f"tn_{k}"])) for v in like.values]
-    values = [chance(total, count, tuple(cutoffs)) for total, count in counts]
-    share = np.mean([value["Rprec"] for value in values])
-    return Scores(like.asked, values, np.full(len(RECALL_LEVELS), share), np.empty(0), np.empty((4, 0)))
-
-
-def asked_of(query: Query) -> Asked:
-    return Asked(query.id, query.group, query.label, int(query.tile["hot_pixels"]))
-
-
-def outcomes_of(tasks: Sequence[Task], system: System) -> Iterator[tuple[Asked, Outcome]]:
-    """Queries that are left with nothing to find are passed over."""
-    for task in tasks:
-        for query, distances in zip(task.queries, system(task.items, task.queries), strict=True):
-            outcome = outcome_of(distances, task.relevant, task.grades, task.barred(query))
-            if len(outcome.ideal):
-                yield asked_of(query), outcome
-
-
-def thinned(tasks: Sequence[Task], count: int) -> list[Task]:
-    """About `count` of the queries, evenly spread."""
-    step = sum(len(task.queries) for task in tasks) // count + 1
-    return [replace(task, queries=task.queries[::step]) for task in tasks]
-
-
-def score(tasks: Sequence[Task], system: System, cutoffs: Sequence[int], threshold: float | None = None) -> Scores:
-    thresholds = thresholds_for(outcome for _, outcome in outcomes_of(thinned(tasks, SWEEP_SAMPLE), system))
-    return collect(outcomes_of(tasks, system), thresholds, cutoffs, threshold)
-
-
-def ranked_items(task: Task, query: Query, distances: np.ndarray) -> np.ndarray:
-    """The items in the very order that the measures assume."""
-    order = np.lexsort((task.grades, distances))
-    return order[~np.isin(order, task.barred(query)) & np.isfinite(distances[order])]
+def _quantiles(distances: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """`count` of the pooled distances, evenly spread by rank, if there are any."""
+    pool = np.concatenate([np.empty(0, np.float32), *distances])
+    if not len(pool):
+        return pool
+    return np.quantile(pool, np.linspace(0, 1, count), method="nearest")
