@@ -1,53 +1,78 @@
 """The evaluation report: one HTML file that needs nothing else."""
 
 import base64
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from imgret.archive.snapshot import Snapshot
+from imgret.evaluation.cases import pick_cases
+from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.result import Evaluation
-from imgret.evaluation.studies import pick_cases
 from imgret.io.files import PathLike, output_file
 from imgret.pictures.tiles import png, tile_pictures
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
-from imgret.search.hits import make_hits
+from imgret.search.hits import Hit, make_hits
+
+
+@dataclass(frozen=True)
+class _Card:
+    """A tile as the page shows it. The picture is a data URL."""
+
+    hit: Hit
+    picture: str
 
 
 def write_report(evaluation: Evaluation, path: PathLike, *, note: str = "") -> None:
-    """`note` stands at the top, for what a reader must know about the data."""
-    environment = Environment(loader=PackageLoader("imgret.report", "."), autoescape=True, undefined=StrictUndefined)
+    """Write an evaluation as one HTML file: tables, curves and, for an archive, pictures.
+
+    Args:
+        evaluation: What `evaluate` returned.
+        path: The file to write.
+        note: Text for the top of the page, such as what a reader must know about the data.
+
+    Raises:
+        InputError: The file cannot be written.
+    """
+    cases = None
+    cards = {}
+    if evaluation.topics:
+        cases = pick_cases(evaluation.topics, evaluation.scores, evaluation.distance)
+        cards = _cards(evaluation.topics[0].items.snapshot, cases.rows())
+    plots = evaluation_plots(evaluation.system_results)
+    environment = Environment(
+        loader=PackageLoader("imgret.report", "."), autoescape=True, undefined=StrictUndefined
+    )
     page = environment.get_template("evaluation.html").render(
+        subtitle=_subtitle(evaluation.setup),
         note=note,
-        protocol=evaluation.protocol,
         lines=protocol_lines(evaluation),
         tables=tables(evaluation, full=True),
-        plots={title: _embedded(svg, "svg+xml") for title, svg in evaluation_plots(evaluation.systems).items()},
-        **_gallery(evaluation),
+        plots={title: _data_url(svg, "image/svg+xml") for title, svg in plots.items()},
+        cases=cases,
+        cards=cards,
     )
     with output_file(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 
-def _embedded(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def _subtitle(protocol: ArchiveProtocol | RunProtocol) -> str:
+    if isinstance(protocol, RunProtocol):
+        return f"{protocol.run} against {protocol.annotations}"
+    version = f"; metric version {protocol.metric_version}" if protocol.metric_version else ""
+    return f"{protocol.archive} against {protocol.annotations}{version}"
 
 
-def _gallery(evaluation: Evaluation) -> dict[str, Any]:
-    if not evaluation.tasks:
-        return {"cases": None, "cards": {}}
-    cases, snapshot = (
-        pick_cases(evaluation.tasks, evaluation.scores, evaluation.options.yardstick),
-        evaluation.tasks[0].items.snapshot,
-    )
-    shown = {*cases.false_alarms, *cases.misses}
-    for case in (*cases.typical, *cases.worst):
-        shown |= {case.query.row, *(row for row, _, _ in case.hits)} - {None}  # type: ignore[arg-type]
-    rows = sorted(shown)
-    hits, pictures = make_hits(snapshot, [[row] for row in rows], None), tile_pictures(snapshot, np.array(rows, int))
-    cards = {
-        row: {"hit": hit, "picture": _embedded(png(picture), "png")}
+def _cards(snapshot: Snapshot, rows: list[int]) -> dict[int, _Card]:
+    hits = make_hits(snapshot, [[row] for row in rows], None)
+    pictures = tile_pictures(snapshot, np.array(rows, int))
+    return {
+        row: _Card(hit, _data_url(png(picture), "image/png"))
         for row, hit, picture in zip(rows, hits, pictures, strict=True)
     }
-    return {"cases": cases, "cards": cards}
+
+
+def _data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,177 +1,259 @@
-"""An evaluation in words and tables, for the terminal, the HTML report and Prefect's artifact alike."""
+"""An evaluation in words and tables, for the terminal, the report and Prefect's artifact alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from imgret.evaluation.assessors import AssessorStudy
+from imgret.evaluation.breakdowns import Part
+from imgret.evaluation.feedback import FeedbackRound
+from imgret.evaluation.matching import Unmatched
+from imgret.evaluation.measures import Confusion, Measures
+from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.result import Evaluation
+from imgret.evaluation.scores import Difference, SetScores, SystemResult
+from imgret.evaluation.statistics import Interval
 
+# How many unmatched annotations the terminal lists, so that they do not bury the scores.
 MAX_UNMATCHED = 20
-_SET = ("set_P", "set_recall", "set_F")
-_COUNTS = ("tp", "fp", "fn", "tn")
 
 
 @dataclass(frozen=True)
 class Table:
+    """Cells of text under a title, with a note to follow them."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
     note: str = ""
 
 
-def _figure(value: float | None, digits: int = 3) -> str:
-    return "" if value is None else f"{value:.{digits}f}"
-
-
-def _range(ends: Any) -> str:
-    return f"{ends[0]:.3f} to {ends[1]:.3f}" if ends else ""
-
-
 def protocol_lines(evaluation: Evaluation) -> list[str]:
-    protocol, heat = evaluation.protocol, evaluation.with_heat
-    treated = (
-        "are left out" if protocol["unjudged"] == "skip" else "count as irrelevant (--unjudged skip leaves them out)"
-    )
-    if "run" in protocol:
-        return [
-            f"{protocol['queries']} queries; the run lacks {protocol['queries_missing_from_run']}, which score zero.",
-            f"Unjudged items {treated}.",
-            f"Ties are broken {'as trec_eval does' if protocol['ties'] == 'trec' else 'against the run'}; "
-            f"against the run, mAP is {protocol['map_with_worst_ties']:.3f}.",
-        ]
-    held = ["itself", "whatever overlaps it"]
-    held += [f"its whole {protocol['hold_out']}"] * bool(protocol["hold_out"])
-    held += [
-        f"everything within {protocol[f'hold_out_{unit}']:g} {unit}"
-        for unit in ("days", "km")
-        if protocol[f"hold_out_{unit}"] is not None
-    ]
-    labels = protocol["labels"]
-    lines = [
-        f"{protocol['queries']:,} queries for {repr(labels[0]) if len(labels) == 1 else f'{len(labels)} labels'} rank "
-        f"{protocol['items']:,} items at {protocol['level']} level. "
-        f"Each leaves out {', '.join(held[:-1])} and {held[-1]}.",
-        f"{protocol['unjudged_items']:,} items are unjudged, and {treated}."
-        if protocol["unjudged_items"]
-        else "Every item is judged.",
-    ]
-    if protocol["queries_with_nothing_to_find"]:
-        lines.append(
-            f"{protocol['queries_with_nothing_to_find']} more queries had nothing left to find, and are not scored."
-        )
-    if protocol["undated_shapes"]:
-        lines.append(f"{protocol['undated_shapes']} shapes have no date, and so apply to every scene of their place.")
-    if heat:
-        lines.append(f"Over the {heat['queries']} examples that show heat, mAP is {heat['map']:.3f}.")
+    """Sentences that say what was ranked, what was left out and what was not scored."""
+    if isinstance(evaluation.setup, RunProtocol):
+        return _run_lines(evaluation.setup)
+    lines = _archive_lines(evaluation.setup)
+    if hot := evaluation.hot_queries:
+        lines.append(f"Over the {hot.queries} examples that show heat, mAP is {hot.map:.3f}.")
     return lines
 
 
 def tables(evaluation: Evaluation, *, full: bool) -> list[Table]:
-    """The headline tables and those of any study asked for; with `full`, every measure too."""
-    found = [
-        _comparison(evaluation),
-        _operating_points(evaluation),
-        *_breakdowns(evaluation),
-        *_studies(evaluation.studies),
-    ]
+    """The headline tables, and those of any study that was made.
+
+    Args:
+        evaluation: The evaluation.
+        full: Whether to give every measure and every unmatched annotation too.
+    """
+    found = [_ranking_table(evaluation), _cutoff_table(evaluation)]
+    if groups := evaluation.breakdown("group"):
+        found.append(_breakdown_table(evaluation.setup.grouped_by, groups))
+    if labels := evaluation.breakdown("label"):
+        found.append(_breakdown_table("label", labels))
+    studies = evaluation.study_results
+    if studies.feedback is not None:
+        found.append(_feedback_table(studies.feedback))
+    if studies.assessors is not None:
+        found.append(_assessor_table(studies.assessors))
+        found.append(_agreement_table(studies.assessors))
     if full:
-        names = [key for key in evaluation.mean if not key.startswith("iprec")]
-        rows = [[key, *(_figure(system["mean"].get(key)) for system in evaluation.systems)] for key in names]
-        found.append(Table("Every measure", ["measure", *(system["name"] for system in evaluation.systems)], rows))
-    if unmatched := evaluation.unmatched:
-        shown = unmatched[: None if full else MAX_UNMATCHED]
-        note = f"And {len(unmatched) - len(shown)} more, in --json and --report." if len(shown) < len(unmatched) else ""
-        found.append(
-            Table(
-                f"Annotations that match nothing: {len(unmatched)}",
-                ["annotation", "reason"],
-                [[*u.values()] for u in shown],
-                note,
-            )
-        )
+        found.append(_every_measure_table(evaluation.system_results))
+    if evaluation.unmatched_annotations:
+        found.append(_unmatched_table(evaluation.unmatched_annotations, full=full))
     return found
 
 
-def _comparison(evaluation: Evaluation) -> Table:
-    k = evaluation.options.k
-    rows = [
-        [
-            system["name"], _figure(system["mean"]["map"]), _range(system["intervals"]["map"]),
-            *(_figure(system["mean"].get(key)) for key in (f"P_{k}", f"recall_{k}", "Rprec", "ndcg")),
-            f"{system['difference']['map']:+.3f} (p {system['difference']['p']:.3f})" if "difference" in system else "",
-        ]
-        for system in evaluation.systems
-    ]  # fmt: skip
-    header = ["system", "mAP", "95% interval", f"P@{k}", f"R@{k}", "break-even", "nDCG", "mAP difference"]
-    return Table(
-        "Ranking", header, rows, f"Intervals and paired tests resample by {evaluation.protocol['grouped_by']}."
-    )
-
-
-def _operating_points(evaluation: Evaluation) -> Table:
-    mean, k, best = evaluation.mean, evaluation.options.k, evaluation.systems[0]["best_threshold"]
-    rows = [
-        [
-            f"first {k}",
-            *(_figure(mean[f"{key}_{k}"]) for key in ("P", "recall", "F")),
-            *(_figure(mean[f"{key}_{k}"], 1) for key in _COUNTS),
-        ]
+def _run_lines(protocol: RunProtocol) -> list[str]:
+    missing = protocol.queries_missing_from_run
+    ties = "as trec_eval does" if protocol.ties == "trec" else "against the run"
+    return [
+        f"{protocol.queries} queries; the run lacks {missing}, which score zero.",
+        f"Unjudged items {_fate_of_unjudged(protocol.unjudged)}.",
+        f"Ties are broken {ties}; against the run, mAP is {protocol.map_with_worst_ties:.3f}.",
     ]
-    if evaluation.options.within is not None:
-        rows.append(
-            [
-                f"within {evaluation.options.within:g}",
-                *(_figure(mean[key]) for key in _SET),
-                *(_figure(mean[key], 1) for key in _COUNTS),
-            ]
-        )
-    if best:
-        rows.append([f"within {best['threshold']:.3g} (best F)", *(_figure(best[key]) for key in _SET), *[""] * 4])
-    if split := evaluation.studies.get("split"):
-        name, test = f"within {split['threshold']:.3g}", split["test"]
-        rows.append([f"{name}, development part", *(_figure(split["development"][key]) for key in _SET), *[""] * 4])
-        rows.append(
-            [f"{name}, test part", *(_figure(test[key]) for key in _SET), *(_figure(test[key], 1) for key in _COUNTS)]
-        )
-    note = (
-        ""
-        if split or "run" in evaluation.protocol
-        else "The best threshold is chosen on the data that scores it; --dev 0.5 keeps the two apart."
+
+
+def _archive_lines(protocol: ArchiveProtocol) -> list[str]:
+    labels = protocol.labels
+    sought = repr(labels[0]) if len(labels) == 1 else f"{len(labels)} labels"
+    lines = [
+        f"{protocol.queries:,} queries for {sought} rank {protocol.items:,} items at "
+        f"{protocol.level} level. Each leaves out {_what_is_excluded(protocol)}."
+    ]
+    if protocol.unjudged_items:
+        fate = _fate_of_unjudged(protocol.unjudged)
+        lines.append(f"{protocol.unjudged_items:,} items are unjudged, and {fate}.")
+    else:
+        lines.append("Every item is judged.")
+    if unscored := protocol.queries_with_nothing_to_find:
+        lines.append(f"{unscored} more queries had nothing left to find, and are not scored.")
+    if undated := protocol.undated_shapes:
+        lines.append(f"{undated} shapes have no date, and so apply to every scene of their place.")
+    return lines
+
+
+def _fate_of_unjudged(unjudged: str) -> str:
+    if unjudged == "skip":
+        return "are left out"
+    return "count as irrelevant (--unjudged skip leaves them out)"
+
+
+def _what_is_excluded(protocol: ArchiveProtocol) -> str:
+    excluded = ["itself", "whatever overlaps it"]
+    if protocol.hold_out:
+        excluded.append(f"its whole {protocol.hold_out}")
+    if protocol.hold_out_days is not None:
+        excluded.append(f"everything within {protocol.hold_out_days:g} days")
+    if protocol.hold_out_km is not None:
+        excluded.append(f"everything within {protocol.hold_out_km:g} km")
+    return f"{', '.join(excluded[:-1])} and {excluded[-1]}"
+
+
+def _ranking_table(evaluation: Evaluation) -> Table:
+    k = evaluation.setup.k
+    measures = {f"P@{k}": f"P_{k}", f"R@{k}": f"recall_{k}", "break-even": "Rprec", "nDCG": "ndcg"}
+    rows = [
+        [
+            system.name,
+            _score_cell(system.mean["map"]),
+            _interval_cell(system.intervals["map"]),
+            *(_score_cell(system.mean.get(measure)) for measure in measures.values()),
+            _difference_cell(system.difference),
+        ]
+        for system in evaluation.system_results
+    ]
+    return Table(
+        title="Ranking",
+        header=["system", "mAP", "95% interval", *measures, "mAP difference"],
+        rows=rows,
+        note=f"Intervals and paired tests resample by {evaluation.setup.grouped_by}.",
     )
-    return Table("Cut-offs", ["hits taken", "precision", "recall", "F", "TP", "FP", "FN", "TN"], rows, note)
 
 
-def _breakdowns(evaluation: Evaluation) -> list[Table]:
-    found = []
-    for by, name in (("group", evaluation.protocol["grouped_by"]), ("label", "label")):
-        if parts := evaluation.broken_down(by):
-            rows = [[part[by], str(part["queries"]), *map(_figure, list(part.values())[2:])] for part in parts]
-            found.append(Table(f"By {name}", [name, "queries", "mAP", f"P@{evaluation.options.k}", "break-even"], rows))
-    return found
+def _cutoff_table(evaluation: Evaluation) -> Table:
+    protocol = evaluation.setup
+    own = evaluation.system_results[0]
+    k = protocol.k
+    first_k = SetScores(own.mean[f"P_{k}"], own.mean[f"recall_{k}"], own.mean[f"F_{k}"])
+    first_k_counts = {name: own.mean[f"{name}_{k}"] for name in Confusion._fields}
+    rows = [_cutoff_row(f"first {k}", first_k, first_k_counts)]
+    if protocol.within is not None:
+        within = SetScores.from_measures(own.mean)
+        rows.append(_cutoff_row(f"within {protocol.within:g}", within, own.mean))
+    if best := own.best_threshold:
+        rows.append(_cutoff_row(f"within {best.threshold:.3g} (best F)", best.scores))
+
+    note = ""
+    if split := evaluation.study_results.split:
+        taken = f"within {split.threshold:.3g}"
+        rows.append(_cutoff_row(f"{taken}, development part", split.development))
+        rows.append(_cutoff_row(f"{taken}, test part", split.test, split.test_counts))
+    elif isinstance(protocol, ArchiveProtocol):
+        note = (
+            "The best threshold is chosen on the data that scores it; "
+            "--dev 0.5 keeps the two apart."
+        )
+    header = ["hits taken", "precision", "recall", "F", "TP", "FP", "FN", "TN"]
+    return Table("Cut-offs", header, rows, note)
 
 
-def _studies(studies: dict[str, Any]) -> list[Table]:
-    found = []
-    if "feedback" in studies:
-        rows = [
-            [str(r["judged"]), *(_figure(r[key]["map"]) for key in ("with_feedback", "without", "hot_pixel_count"))]
-            for r in studies["feedback"]
+def _cutoff_row(taken: str, scores: SetScores, counts: Measures | None = None) -> list[str]:
+    count_cells = [f"{counts[name]:.1f}" if counts else "" for name in Confusion._fields]
+    return [taken, *_set_cells(scores), *count_cells]
+
+
+def _breakdown_table(column: str, parts: Sequence[Part]) -> Table:
+    rows = [
+        [
+            part.name,
+            str(part.queries),
+            _score_cell(part.map),
+            _score_cell(part.precision),
+            _score_cell(part.r_precision),
         ]
-        header = ["hits judged", "mAP with feedback", "without", "hot-pixel count"]
-        found.append(Table("Simulated feedback", header, rows, "All are scored on the items not yet judged."))
-    if assessors := studies.get("assessors"):
-        rows = [
-            [
-                name or "(unnamed)",
-                _figure(mean["map"]),
-                *(_figure(assessors["ceiling"].get(name, {}).get(key)) for key in _SET),
-            ]
-            for name, mean in assessors["scores"].items()
+        for part in parts
+    ]
+    return Table(f"By {column}", [column, "queries", "mAP", f"P@{parts[0].k}", "break-even"], rows)
+
+
+def _feedback_table(rounds: Sequence[FeedbackRound]) -> Table:
+    rows = [
+        [
+            str(each.judged),
+            _score_cell(each.with_feedback["map"]),
+            _score_cell(each.without["map"]),
+            _score_cell(each.hot_pixel_count["map"]),
         ]
-        note = "Precision, recall and F are each assessor's against the others: a ceiling for any system."
-        found.append(Table("Assessors", ["judged by", "imgret's mAP", "precision", "recall", "F"], rows, note))
-        pairs = [
-            [" and ".join(pair["assessors"]), str(pair["items"]), _figure(pair["kappa"])]
-            for pair in assessors["agreement"]
-        ]
-        found.append(Table("Agreement", ["assessors", "items both judged", "Cohen's kappa"], pairs))
-    return found
+        for each in rounds
+    ]
+    return Table(
+        title="Simulated feedback",
+        header=["hits judged", "mAP with feedback", "without", "hot-pixel count"],
+        rows=rows,
+        note="All are scored on the items not yet judged.",
+    )
+
+
+def _assessor_table(study: AssessorStudy) -> Table:
+    rows = [
+        [name or "(unnamed)", _score_cell(mean["map"]), *_set_cells(study.ceiling.get(name))]
+        for name, mean in study.means.items()
+    ]
+    return Table(
+        title="Assessors",
+        header=["judged by", "imgret's mAP", "precision", "recall", "F"],
+        rows=rows,
+        note=(
+            "Precision, recall and F are each assessor's against the others: "
+            "a ceiling for any system."
+        ),
+    )
+
+
+def _agreement_table(study: AssessorStudy) -> Table:
+    rows = [
+        [" and ".join(pair.assessors), str(pair.items), _score_cell(pair.kappa)]
+        for pair in study.agreement
+    ]
+    return Table("Agreement", ["assessors", "items both judged", "Cohen's kappa"], rows)
+
+
+def _every_measure_table(systems: Sequence[SystemResult]) -> Table:
+    # The report draws interpolated precision as a curve instead.
+    measures = [name for name in systems[0].mean if not name.startswith("iprec")]
+    rows = [
+        [measure, *(_score_cell(system.mean.get(measure)) for system in systems)]
+        for measure in measures
+    ]
+    return Table("Every measure", ["measure", *(system.name for system in systems)], rows)
+
+
+def _unmatched_table(unmatched: Sequence[Unmatched], *, full: bool) -> Table:
+    shown = unmatched if full else unmatched[:MAX_UNMATCHED]
+    hidden = len(unmatched) - len(shown)
+    return Table(
+        title=f"Annotations that match nothing: {len(unmatched)}",
+        header=["annotation", "reason"],
+        rows=[[each.annotation, each.reason] for each in shown],
+        note=f"And {hidden} more, in --json and --report." if hidden else "",
+    )
+
+
+def _score_cell(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _set_cells(scores: SetScores | None) -> list[str]:
+    if scores is None:
+        return ["", "", ""]
+    return [_score_cell(scores.precision), _score_cell(scores.recall), _score_cell(scores.f)]
+
+
+def _interval_cell(interval: Interval | None) -> str:
+    if interval is None:
+        return ""
+    low, high = interval
+    return f"{low:.3f} to {high:.3f}"
+
+
+def _difference_cell(difference: Difference | None) -> str:
+    return "" if difference is None else f"{difference.map:+.3f} (p {difference.p:.3f})"
