@@ -7,38 +7,69 @@ from PIL import Image
 
 from imgret.geo.box import Box
 
+# An output pixel with less of its weight on known pixels is unknown. This keeps a division by
+# next to nothing out of the average.
+_MIN_KNOWN_SHARE = 1e-4
+
 
 @dataclass(frozen=True)
 class Patch:
-    """Part of one band at its own pixel size: float32 (rows, columns), NaN where nothing is known."""
+    """Part of one band at its own pixel size.
+
+    Attributes:
+        values: float32 (rows, columns), NaN where nothing is known.
+        box: Where it lies, in the scene's pixels.
+    """
 
     values: np.ndarray
     box: Box
 
     @property
     def step(self) -> tuple[float, float]:
-        """The width and height of one of its pixels, in the scene's."""
-        left, top, right, bottom = self.box
-        return (right - left) / self.values.shape[1], (bottom - top) / self.values.shape[0]
+        """The width and height of one of its pixels, in the scene's pixels."""
+        rows, cols = self.values.shape
+        return self.box.width / cols, self.box.height / rows
 
     def resampled(self, box: Box, shape: tuple[int, int]) -> np.ndarray:
-        rows, cols = self.values.shape
-        if box == self.box and shape == (rows, cols):
-            return self.values
-        (step_x, step_y), (x, y) = self.step, self.box[:2]
-        left, right = (min(max((edge - x) / step_x, 0), cols) for edge in box[::2])
-        top, bottom = (min(max((edge - y) / step_y, 0), rows) for edge in box[1::2])
-        inner = (left, top, right, bottom)
-        if (bottom - top, right - left) == shape and left == int(left) and top == int(top):
-            return self.values[int(top) : int(bottom), int(left) : int(right)]
+        """Its values under a box of the scene, resampled bilinearly to (rows, columns).
 
-        def resize(values: np.ndarray) -> np.ndarray:
-            return np.asarray(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BILINEAR, inner))
+        Where the pixels already line up, the result shares its memory with `values`.
+        """
+        if box == self.box and shape == self.values.shape:
+            return self.values
+        window = self._in_own_pixels(box)
+        on_pixel_edges = window.left == int(window.left) and window.top == int(window.top)
+        if on_pixel_edges and (window.height, window.width) == shape:
+            rows = slice(int(window.top), int(window.bottom))
+            cols = slice(int(window.left), int(window.right))
+            return self.values[rows, cols]
 
         known = ~np.isnan(self.values)
         if known.all():
-            return resize(self.values)
+            return _resized(self.values, window, shape)
         # Averaging over known pixels only keeps fill from darkening its neighbours.
-        share = resize(known.astype(np.float32))
-        total = resize(np.where(known, self.values, np.float32(0)))
-        return np.divide(total, share, out=np.full(shape, np.nan, np.float32), where=share > 1e-4)
+        share = _resized(known.astype(np.float32), window, shape)
+        total = _resized(np.where(known, self.values, np.float32(0)), window, shape)
+        result = np.full(shape, np.nan, np.float32)
+        return np.divide(total, share, out=result, where=share > _MIN_KNOWN_SHARE)
+
+    def _in_own_pixels(self, box: Box) -> Box:
+        """A box of the scene in this patch's columns and rows, cut off at its edges."""
+        rows, cols = self.values.shape
+        step_x, step_y = self.step
+        return Box(
+            left=_clamped((box.left - self.box.left) / step_x, cols),
+            top=_clamped((box.top - self.box.top) / step_y, rows),
+            right=_clamped((box.right - self.box.left) / step_x, cols),
+            bottom=_clamped((box.bottom - self.box.top) / step_y, rows),
+        )
+
+
+def _clamped(position: float, length: int) -> float:
+    return min(max(position, 0), length)
+
+
+def _resized(values: np.ndarray, window: Box, shape: tuple[int, int]) -> np.ndarray:
+    rows, cols = shape
+    image = Image.fromarray(values).resize((cols, rows), Image.Resampling.BILINEAR, window)
+    return np.asarray(image)

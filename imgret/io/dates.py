@@ -2,17 +2,42 @@
 
 import re
 from datetime import date, datetime, timedelta
-
-from dateutil import parser
+from typing import NamedTuple
 
 from imgret.errors import InputError
 
+# The first and the last day, both included.
 Period = tuple[date, date]
 
-_CALENDAR_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:\d{6})?(?!\d)")
-_DAY_OF_YEAR = re.compile(r"(?<=[._]A)((?:19|20)\d\d)(\d{3})(?!\d)|(?<=\.)((?:19|20)\d\d)(\d{3})(?=T\d{6})")
-_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d))?")
+# 2017-03-16 or 20170316, perhaps with six digits of time straight after it.
+_CALENDAR_DATE = re.compile(
+    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)"
+    r"(?:\d{6})?(?!\d)"
+)
+_DAY_OF_YEAR = re.compile(
+    r"(?<=[._]A)((?:19|20)\d\d)(\d{3})(?!\d)"  # MODIS: .A2017075
+    r"|(?<=\.)((?:19|20)\d\d)(\d{3})(?=T\d{6})"  # HLS: .2017075T100031
+)
+_YEAR_OR_MONTH = re.compile(r"(?P<year>\d{4})(?:-(?P<month>\d\d))?")
+# Four digits outside this range are not taken for a year.
+_YEARS = range(1900, 3000)
+# A spreadsheet counts days from its epoch. Days 20000 to 69999 fall in 1954 to 2091.
 _SPREADSHEET_DAY = re.compile(r"[2-6]\d{4}(\.\d+)?")
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+# dateutil takes what a text lacks from a default. These two share no year, month or day, so a
+# text that reads the same with both is a whole date.
+_UNLIKE_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+
+
+class Readings(NamedTuple):
+    """The two ways to read a typed date. They are equal unless it is ambiguous."""
+
+    month_first: date
+    day_first: date
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.month_first != self.day_first
 
 
 def date_in_name(name: str) -> date | None:
@@ -20,54 +45,77 @@ def date_in_name(name: str) -> date | None:
     if match := _DAY_OF_YEAR.search(name):
         year, day = (int(part) for part in match.groups() if part)
         if 1 <= day <= 366:
-            return date(year, 1, 1) + timedelta(day - 1)
+            return date(year, 1, 1) + timedelta(days=day - 1)
     for match in _CALENDAR_DATE.finditer(name):
         try:
-            return date(int(match[1]), int(match[3]), int(match[4]))
+            return date(int(match["year"]), int(match["month"]), int(match["day"]))
         except ValueError:
             continue
     return None
 
 
-def readings(text: str) -> tuple[date, date]:
-    """A typed date read month first and day first. The two are equal unless it is ambiguous."""
+def readings(text: str) -> Readings:
+    """Read a typed date both month first and day first."""
     text = text.strip()
     if _SPREADSHEET_DAY.fullmatch(text):
-        day = date(1899, 12, 30) + timedelta(int(float(text)))
-        return day, day
+        day = _SPREADSHEET_EPOCH + timedelta(days=int(float(text)))
+        return Readings(day, day)
     try:
-        # Two defaults expose a date that lacks its day, month or year.
-        first, second = (
-            parser.parse(text, default=datetime(y, m, m), ignoretz=True) for y, m in ((2000, 1), (2004, 3))
-        )
-        if first.date() != second.date():
-            raise ValueError(text)
-        if re.match(r"\d{4}", text):
-            return first.date(), first.date()
-        day_first = parser.parse(text, dayfirst=True, ignoretz=True).date()
+        return _written_readings(text)
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a date. Write it as 2017-03-16.") from None
-    return (day_first if re.match(r"\d\d?\.", text) else first.date()), day_first
+
+
+def _written_readings(text: str) -> Readings:
+    from dateutil import parser
+
+    month_first, with_other_default = (
+        parser.parse(text, default=default, ignoretz=True).date() for default in _UNLIKE_DEFAULTS
+    )
+    if month_first != with_other_default:
+        raise ValueError(f"{text} lacks its day, month or year")
+    if re.match(r"\d{4}", text):  # after a leading year, the month comes first
+        return Readings(month_first, month_first)
+    day_first = parser.parse(text, dayfirst=True, ignoretz=True).date()
+    if re.match(r"\d\d?\.", text):  # with dots, as in 03.04.2017, the day comes first
+        return Readings(day_first, day_first)
+    return Readings(month_first, day_first)
 
 
 def parse_date(text: str | date) -> date:
-    month_first, day_first = readings(str(text))
-    if month_first != day_first:
-        raise InputError(f"{text!r} is ambiguous: {month_first} or {day_first}. Write it in that form.")
-    return day_first
+    """Read one date. An ambiguous one, such as 03/04/2017, is refused."""
+    read = readings(str(text))
+    if read.ambiguous:
+        raise InputError(
+            f"{text!r} is ambiguous: {read.month_first} or {read.day_first}. Write it in that form."
+        )
+    return read.day_first
 
 
 def parse_period(text: str | date) -> Period:
-    """The first and last day of a year, a month, a day, or a range of those: 2017-03..2017-04-15."""
+    """The first and last day of a year, a month, a day, or a range such as 2017-03..2017-04-15."""
     start, _, end = str(text).strip().partition("..")
     if end:
-        period = parse_period(start)[0], parse_period(end)[1]
-        if period[0] > period[1]:
+        first, _ = parse_period(start)
+        _, last = parse_period(end)
+        if first > last:
             raise InputError(f"The period {text!r} ends before it starts. Swap its dates.")
+        return first, last
+    if period := _year_or_month(start):
         return period
-    match = _YEAR_OR_MONTH.fullmatch(start)
-    if match and 1900 <= int(match[1]) < 3000 and 1 <= int(match[2] or 1) <= 12:
-        year, last_month = int(match[1]), int(match[2] or 12)
-        return date(year, int(match[2] or 1), 1), date(year + last_month // 12, last_month % 12 + 1, 1) - timedelta(1)
     day = parse_date(start)
     return day, day
+
+
+def _year_or_month(text: str) -> Period | None:
+    match = _YEAR_OR_MONTH.fullmatch(text)
+    if not match or int(match["year"]) not in _YEARS:
+        return None
+    year = int(match["year"])
+    if not match["month"]:
+        return date(year, 1, 1), date(year, 12, 31)
+    month = int(match["month"])
+    if not 1 <= month <= 12:
+        return None
+    next_month = date(year + 1, 1, 1) if month == 12 else date(year, month + 1, 1)
+    return date(year, month, 1), next_month - timedelta(days=1)

@@ -17,6 +17,7 @@ PathLike = str | os.PathLike[str]
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path that becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    # Hidden, so that no listing finds it; the suffix is kept for writers that go by it.
     temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield temporary
@@ -29,12 +30,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def output_file(path: PathLike) -> Iterator[Path]:
-    """`replacing`, for a file that the user named."""
+    """Like `replacing`, for a file that the user named: a failure to write is an `InputError`."""
     try:
         with replacing(Path(path)) as temporary:
             yield temporary
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        cause = error.strerror or error
+        raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
 
 
 def fingerprint(*values: object) -> str:
@@ -42,11 +44,26 @@ def fingerprint(*values: object) -> str:
     return xxhash.xxh3_64_hexdigest(repr(values).encode(errors="replace"))
 
 
-def check_outputs(outputs: Iterable[PathLike], suffixes: Collection[str], inputs: Iterable[object] = ()) -> None:
-    """Refuse, before any work, a file that has none of the `suffixes` (if there are any) or is also an input."""
-    read = {os.path.realpath(part) for given in inputs if given for part in (str(given), *str(given).split("@"))}
+def check_outputs(
+    outputs: Iterable[PathLike], suffixes: Collection[str], inputs: Iterable[object] = ()
+) -> None:
+    """Refuse, before any work is done, an output that has the wrong suffix or is also an input.
+
+    With no `suffixes`, any suffix will do.
+    """
+    input_paths = _real_paths(inputs)
     for path in outputs:
         if suffixes and Path(path).suffix.lower() not in suffixes:
-            raise InputError(f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}.")
-        if os.path.realpath(path) in read:
-            raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
+            raise InputError(
+                f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}."
+            )
+        if os.path.realpath(path) in input_paths:
+            raise InputError(
+                f"{path} is also an input, and would be overwritten. Choose another name."
+            )
+
+
+def _real_paths(inputs: Iterable[object]) -> set[str]:
+    """Every path that the inputs may name. An example can be written FILE@WINDOW."""
+    texts = [str(given) for given in inputs if given]
+    return {os.path.realpath(part) for text in texts for part in (text, *text.split("@"))}

@@ -1,56 +1,183 @@
-"""HTTP and S3: metadata, listings and change stamps. GDAL reads the pixels."""
+"""HTTP and S3: metadata, listings and stamps, with one retry policy. GDAL reads the pixels.
 
+requests and botocore are imported when first used, since most runs touch no URL.
+"""
+
+import logging
 import os
-from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from imgret.errors import SceneError
 
+if TYPE_CHECKING:
+    from botocore.client import BaseClient
+    from requests import Response, Session
+    from urllib3 import Retry
+
+logger = logging.getLogger(__name__)
+
+# The retry policy, which requests, botocore, pystac-client and GDAL all take from here.
 RETRIES = 5
-RETRY_DELAY = 0.3
-TIMEOUT = 60
+RETRY_DELAY = 0.3  # seconds; the wait grows from this with each retry
+RETRY_STATUSES = (429, 500, 502, 503, 504)  # too many requests, and a server's passing faults
+TIMEOUT = 60  # seconds without a connection, or without data
+# Far above any real metadata file. It keeps a wrong URL from filling memory.
 MAX_METADATA_BYTES = 64 << 20
+
+S3_SCHEME = "s3://"
+_HTTP_SCHEMES = ("http://", "https://")
+_SCHEMES = (*_HTTP_SCHEMES, S3_SCHEME)
+# Content-Range ends in the size of the whole file.
+_STAMP_HEADERS = ("Content-Range", "ETag", "Last-Modified")
 
 
 def is_remote(location: str) -> bool:
-    return location.startswith(("http://", "https://", "s3://"))
+    """Whether a location is an HTTP or S3 URL."""
+    return location.startswith(_SCHEMES)
+
+
+def is_s3(location: str) -> bool:
+    """Whether a location is an s3:// URL."""
+    return location.startswith(S3_SCHEME)
 
 
 def gdal_path(location: str) -> str:
-    if location.startswith("s3://"):
-        return f"/vsis3/{location[5:]}"
-    return f"/vsicurl/{location}" if is_remote(location) else location
+    """The name by which GDAL opens a path or URL."""
+    if is_s3(location):
+        return f"/vsis3/{location.removeprefix(S3_SCHEME)}"
+    if is_remote(location):
+        return f"/vsicurl/{location}"
+    return location
 
 
 def base_name(location: str) -> str:
-    return os.path.basename((urlsplit(location).path if is_remote(location) else location).rstrip("/"))
+    """The last part of a path or URL, without a URL's query."""
+    path = urlsplit(location).path if is_remote(location) else location
+    return os.path.basename(path.rstrip("/"))
 
 
-def retry_policy() -> Any:
+def retry_policy() -> "Retry":
+    """The retry policy for requests. It covers every method, since a STAC search is a POST."""
     from urllib3 import Retry
 
-    return Retry(RETRIES, backoff_factor=RETRY_DELAY, status_forcelist=(429, 500, 502, 503, 504), allowed_methods=None)
+    return Retry(
+        total=RETRIES,
+        backoff_factor=RETRY_DELAY,
+        status_forcelist=RETRY_STATUSES,
+        allowed_methods=None,
+    )
+
+
+def fetch(url: str) -> bytes:
+    """Download a metadata file. What lies far past `MAX_METADATA_BYTES` is cut off."""
+    return _fetch_s3(url) if is_s3(url) else _fetch_http(url)
+
+
+def http_stamp(url: str) -> str:
+    """A text that changes when the file at an HTTP URL does."""
+    # A one-byte GET, since signed URLs refuse HEAD.
+    with _get(url, Range="bytes=0-0") as response:
+        return ":".join(response.headers.get(name, "") for name in _STAMP_HEADERS)
+
+
+def _fetch_http(url: str) -> bytes:
+    from urllib3.exceptions import HTTPError
+
+    # The session retries a request, but not an answer that breaks off.
+    for attempt in range(1, RETRIES + 1):
+        with _get(url) as response:
+            try:
+                return _read_body(response)
+            except HTTPError:
+                # Only the name is logged: the rest of a URL may hold a signature.
+                logger.info(
+                    "The download of %s broke off (try %d of %d)", base_name(url), attempt, RETRIES
+                )
+    raise SceneError("its download keeps breaking off. Check the network")
+
+
+def _read_body(response: "Response") -> bytes:
+    content = bytearray()
+    for chunk in response.raw.stream(decode_content=True):
+        content += chunk
+        if len(content) > MAX_METADATA_BYTES:
+            break
+    return bytes(content)
+
+
+def _get(url: str, **headers: str) -> "Response":
+    try:
+        response = _http_session().get(url, headers=headers, timeout=TIMEOUT, stream=True)
+        response.raise_for_status()
+    except OSError as error:
+        raise SceneError(
+            f"it cannot be fetched ({error}). Check the URL and the network"
+        ) from error
+    return response
 
 
 @cache
-def _pool() -> Any:
+def _http_session() -> "Session":
     import requests
 
     session = requests.Session()
-    for scheme in ("http://", "https://"):
+    for scheme in _HTTP_SCHEMES:
         session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry_policy()))
     return session
 
 
 def s3_is_signed() -> bool:
-    """Public buckets need no account, so requests are signed only when the user has named credentials."""
-    unsigned = os.environ.get("AWS_NO_SIGN_REQUEST", "").upper() in ("YES", "TRUE")
-    return not unsigned and any(name in os.environ for name in ("AWS_ACCESS_KEY_ID", "AWS_PROFILE"))
+    """Whether to sign S3 requests.
+
+    Public buckets need no account, so requests are signed only if the user has named credentials.
+    """
+    if os.environ.get("AWS_NO_SIGN_REQUEST", "").upper() in ("YES", "TRUE"):
+        return False
+    return "AWS_ACCESS_KEY_ID" in os.environ or "AWS_PROFILE" in os.environ
 
 
-def _s3() -> Any:
+def list_s3(url: str) -> dict[str, str]:
+    """The stamp of each object at or below an s3:// URL, by its URL."""
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    bucket, prefix = _bucket_and_key(url.rstrip("/"))
+    stamps = {}
+    try:
+        paginator = _s3_client().get_paginator("list_objects_v2")
+        for page in paginator.paginate(Bucket=bucket, Prefix=prefix):
+            for entry in page.get("Contents", []):
+                key = entry["Key"]
+                # To S3, "etna" is also a prefix of "etna2/scene.tif".
+                if not prefix or key == prefix or key.startswith(f"{prefix}/"):
+                    stamps[f"{S3_SCHEME}{bucket}/{key}"] = f"{entry['Size']}:{entry['ETag']}"
+    except (BotoCoreError, ClientError) as error:
+        raise SceneError(
+            f"it cannot be listed ({error}). Check the URL and the AWS_ variables"
+        ) from error
+    return stamps
+
+
+def _fetch_s3(url: str) -> bytes:
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    bucket, key = _bucket_and_key(url)
+    try:
+        body = _s3_client().get_object(Bucket=bucket, Key=key)["Body"]
+        return bytes(body.read(MAX_METADATA_BYTES))
+    except (BotoCoreError, ClientError) as error:
+        raise SceneError(
+            f"{url} cannot be read ({error}). Check the URL and the AWS_ variables"
+        ) from error
+
+
+def _bucket_and_key(url: str) -> tuple[str, str]:
+    bucket, _, key = url[len(S3_SCHEME) :].partition("/")
+    return bucket, key
+
+
+def _s3_client() -> "BaseClient":
     from botocore import UNSIGNED
     from botocore.config import Config
     from botocore.session import get_session
@@ -62,61 +189,3 @@ def _s3() -> Any:
         read_timeout=TIMEOUT,
     )
     return get_session().create_client("s3", config=config)
-
-
-def list_s3(url: str) -> dict[str, str]:
-    """The stamp of each object at or below an s3:// URL."""
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    bucket, _, prefix = url[5:].rstrip("/").partition("/")
-    try:
-        pages = _s3().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
-        return {
-            f"s3://{bucket}/{entry['Key']}": f"{entry['Size']}:{entry['ETag']}"
-            for page in pages
-            for entry in page.get("Contents", [])
-            if not prefix or entry["Key"] == prefix or entry["Key"].startswith(f"{prefix}/")
-        }
-    except (BotoCoreError, ClientError) as error:
-        raise SceneError(f"it cannot be listed ({error}). Check the URL and the AWS_ variables") from error
-
-
-def fetch(url: str) -> bytes:
-    if url.startswith("s3://"):
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        bucket, _, key = url[5:].partition("/")
-        try:
-            return bytes(_s3().get_object(Bucket=bucket, Key=key)["Body"].read(MAX_METADATA_BYTES))
-        except (BotoCoreError, ClientError) as error:
-            raise SceneError(f"{url} cannot be read ({error}). Check the URL and the AWS_ variables") from error
-    from urllib3.exceptions import HTTPError
-
-    for _ in range(RETRIES):  # the session retries a request, but not an answer that breaks off
-        with _get(url) as response, suppress(HTTPError):
-            return _whole(response)
-    raise SceneError("its download keeps breaking off. Check the network")
-
-
-def _whole(response: Any) -> bytes:
-    content = bytearray()
-    for chunk in response.raw.stream(decode_content=True):
-        content += chunk
-        if len(content) > MAX_METADATA_BYTES:
-            break
-    return bytes(content)
-
-
-def http_stamp(url: str) -> str:
-    # A one-byte GET, since signed URLs refuse HEAD.
-    with _get(url, Range="bytes=0-0") as response:
-        return ":".join(response.headers.get(name, "") for name in ("Content-Range", "ETag", "Last-Modified"))
-
-
-def _get(url: str, **headers: str) -> Any:
-    try:
-        response = _pool().get(url, headers=headers, timeout=TIMEOUT, stream=True)
-        response.raise_for_status()
-    except OSError as error:
-        raise SceneError(f"it cannot be fetched ({error}). Check the URL and the network") from error
-    return response

@@ -1,8 +1,8 @@
-"""Text as it compares."""
+"""Comparing names that people typed."""
 
 import unicodedata
 
 
 def folded(text: str) -> str:
-    """A form in which letter case, spacing and the spelling of accents do not matter."""
+    """The text in a form where letter case, spacing and the encoding of accents do not matter."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
