@@ -1,47 +1,39 @@
 """Writing a window of a scene as a small georeferenced GeoTIFF."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import rasterio
+from affine import Affine
 from rasterio.control import GroundControlPoint
 
 from imgret.geo.box import Box
+from imgret.geo.grid import Grid
 from imgret.scenes import gdal
 from imgret.scenes.model import Scene
 from imgret.scenes.pixels import WHITE, Ranges
 
 
 def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: Ranges) -> None:
-    """The chip keeps its scene's kind of values, so that it reads back as the same tile."""
-    grid, (count, height, width) = scene.grid, values.shape
-    step_x, step_y = (box[2] - box[0]) / width, (box[3] - box[1]) / height
-    place: dict[str, object] = {"crs": grid.crs}
-    if grid.transform:
-        (a, b, _, d, e, _), (x, y) = grid.transform, grid.to_map(np.array(box[0]), np.array(box[1]))
-        place["transform"] = rasterio.Affine(a * step_x, b * step_y, float(x), d * step_x, e * step_y, float(y))
-    elif grid.control:
-        cols, rows = np.array([0, width, width, 0]), np.array([0, 0, height, height])
-        xs, ys = grid.to_map(box[0] + cols * step_x, box[1] + rows * step_y)
-        place["gcps"] = [
-            GroundControlPoint(*point)
-            for point in zip(rows.tolist(), cols.tolist(), xs.tolist(), ys.tolist(), strict=True)
-        ]
-    known, stored = ~np.isnan(values).all(0), _as_stored(values, scene, ranges)
+    """Write the (bands, rows, columns) `values` that were read from a box of a scene.
+
+    The chip keeps its scene's kind of values, so that it reads back as the same tile.
+    """
+    count, height, width = values.shape
+    known = ~np.isnan(values).all(0)
+    stored = _as_stored(values, scene, ranges)
     nodata = np.nan if stored.dtype.kind == "f" else None
     profile = {
+        "photometric": "minisblack",
         "count": count,
         "height": height,
         "width": width,
         "dtype": stored.dtype,
         "nodata": nodata,
         "compress": "deflate",
+        **_georeferencing(scene.grid, box, width, height),
     }
-    with (
-        gdal.reading([], sidecars=False),
-        rasterio.open(path, "w", "GTiff", photometric="minisblack", **profile, **place) as chip,
-    ):
+    with gdal.reading([], sidecars=False), rasterio.open(path, "w", "GTiff", **profile) as chip:
         chip.write(stored)
         chip.descriptions = [band.role for band in scene.bands]
         if nodata is None and not known.all():
@@ -50,12 +42,39 @@ def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: R
             chip.update_tags(ACQUISITION_DATE=scene.date.isoformat())
 
 
+def _georeferencing(grid: Grid, box: Box, width: int, height: int) -> dict[str, object]:
+    """The arguments of `rasterio.open` that place a chip of this size over a box of the grid."""
+    step_x = box.width / width
+    step_y = box.height / height
+    affine = grid.affine
+    if affine is not None:
+        x, y = grid.to_map(np.array(box.left), np.array(box.top))
+        transform = Affine(
+            a=affine.a * step_x,
+            b=affine.b * step_y,
+            c=float(x),
+            d=affine.d * step_x,
+            e=affine.e * step_y,
+            f=float(y),
+        )
+        return {"crs": grid.crs, "transform": transform}
+    if grid.control:
+        cols = np.array([0, width, width, 0])
+        rows = np.array([0, 0, height, height])
+        xs, ys = grid.to_map(box.left + cols * step_x, box.top + rows * step_y)
+        corners = zip(rows.tolist(), cols.tolist(), xs.tolist(), ys.tolist(), strict=True)
+        return {"crs": grid.crs, "gcps": [GroundControlPoint(*corner) for corner in corners]}
+    return {"crs": grid.crs}
+
+
 def _as_stored(values: np.ndarray, scene: Scene, ranges: Ranges) -> np.ndarray:
+    """Undo the stretch by which pictures and raw values were read as reflectance."""
     if all(band.unit == "picture" for band in scene.bands):
-        return np.rint(255 * np.sqrt(np.nan_to_num(values) / WHITE)).clip(0, 255).astype(np.uint8)
+        brightness = np.sqrt(np.nan_to_num(values) / WHITE)
+        return np.rint(255 * brightness).clip(0, 255).astype(np.uint8)
     stored = values.copy()
     for plane, band in zip(stored, scene.bands, strict=True):
         if band.unit == "raw":
-            ends: Sequence[float] = ranges[band.role]
-            plane[:] = ends[0] + np.sqrt(plane / WHITE) * (ends[1] - ends[0])
+            black, white = ranges[band.role]
+            plane[:] = black + np.sqrt(plane / WHITE) * (white - black)
     return stored

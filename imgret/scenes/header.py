@@ -1,32 +1,63 @@
-"""What one raster file says of itself."""
+"""What one raster file says of itself, and a sample of its numbers."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import product
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from imgret.errors import SceneError
 from imgret.geo.grid import Grid
 from imgret.io.dates import date_in_name
-from imgret.scenes import gdal
+from imgret.scenes import gdal, vrt
+from imgret.scenes.georeferencing import grid_of
 from imgret.scenes.model import Band
-from imgret.scenes.sensors import RGB
+from imgret.scenes.sensors import COMMON_FILL, RGB
 
-# TIFFTAG_DATETIME is absent on purpose: it is when the file was written.
+# The first to hold a date wins. TIFFTAG_DATETIME is left out: it is when the file was written.
 _DATE_TAGS = (
-    "ACQUISITION_DATE", "ACQUISITIONDATETIME", "ACQUISITION_TIME", "DATE_ACQUIRED", "SENSING_TIME",
-    "PRODUCT_START_TIME", "DATETIME", "DATE",
-)  # fmt: skip
+    "ACQUISITION_DATE",
+    "ACQUISITIONDATETIME",
+    "ACQUISITION_TIME",
+    "DATE_ACQUIRED",
+    "SENSING_TIME",
+    "PRODUCT_START_TIME",
+    "DATETIME",
+    "DATE",
+)
 _SENSOR_TAGS = ("SENSOR", "PLATFORM", "SPACECRAFT_ID", "SPACECRAFT_NAME", "SATELLITE", "MISSION_ID")
+# In these data types, `COMMON_FILL` is taken as fill even if the file declares none.
+_SIGNED_DTYPES = ("int16", "int32", "float32", "float64")
+# The last bytes of a whole JPEG and of a whole PNG.
+_END_MARKERS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+
+# A band is sampled in small windows, so that little of it is decoded or fetched. Their places
+# are shares of the way across and down: the middle and near each corner, or else a lattice.
 _SAMPLE_SIDE = 96
+_FEW_SPOTS = ((0.5, 0.5), (0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9))
+_LATTICE = [step / 11 for step in range(12)]
+_MANY_SPOTS = tuple(product(_LATTICE, _LATTICE))
+# Larger numbers are undeclared fill, such as float32's lowest, -3.4e38.
+_LARGEST_SAMPLE = 1e30
 
 
 @dataclass(frozen=True)
 class Header:
-    """`bands` carry their descriptions as roles and leave alpha out; `colours` are GDAL's colour names for them."""
+    """What a raster file says of itself.
+
+    Attributes:
+        grid: Its size and place.
+        bands: Its bands without any alpha band, each with the file's label for it as `role`.
+        colours: GDAL's colour name for each of those bands.
+        dtype: The data type of their numbers.
+        date: The day of acquisition, by its tags.
+        platform: Whatever its tags say of the sensor or satellite.
+    """
 
     grid: Grid
     bands: tuple[Band, ...]
@@ -37,80 +68,142 @@ class Header:
 
 
 def read_header(path: str) -> Header:
-    sidecars = gdal.is_local(path) and not gdal.is_vrt(path)
+    """Open a raster and read all that describes it, but no pixel."""
+    sidecars = gdal.is_local(path) and not vrt.is_vrt(path)
     with gdal.reading([path], sidecars=sidecars), gdal.open_raster(path) as dataset:
         if sidecars and dataset.driver in ("JPEG", "PNG"):
             _refuse_blank_tail(path)
-        colours, dtype = list(dataset.colorinterp), dataset.dtypes[0]
-        masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-        bands = []
-        for index, (label, scale, offset, fill) in enumerate(
-            zip(dataset.descriptions, dataset.scales, dataset.offsets, dataset.nodatavals, strict=True), 1
-        ):
-            band = Band(label or "", path, index, dataset.shape, fill=_fill(fill, dtype), masked=masked)
-            if (scale, offset) != (1, 0):
-                band = replace(band, scale=scale, offset=offset, origin="the file's tags")
-            bands.append(band)
-        # GDAL tags the fourth of any four 8-bit bands as alpha. One with a name is data.
-        if any(
-            colour == ColorInterp.alpha and band.role.lower() not in ("", "alpha")
-            for band, colour in zip(bands, colours, strict=True)
-        ):
-            bands, colours = [replace(band, masked=False) for band in bands], [ColorInterp.undefined] * len(bands)
-        if ColorInterp.alpha in colours and not masked:  # GDAL masks by alpha only in files of two or four bands
-            bands = [replace(band, alpha=colours.index(ColorInterp.alpha) + 1) for band in bands]
-        kept = [(band, colour.name) for band, colour in zip(bands, colours, strict=True) if colour != ColorInterp.alpha]
-        if dtype == "uint8" and len(kept) == 3 and not {*RGB} & {colour for _, colour in kept}:
-            kept = [(band, name) for (band, _), name in zip(kept, RGB, strict=True)]
-        if colours[0] == ColorInterp.palette:
-            kept, dtype = [(replace(bands[0], role=name, palette=True), name) for name in RGB], "uint8"
-        if not kept:
-            raise SceneError("it holds only an alpha band. Ingest the file that has the picture")
+        bands = _declared_bands(dataset, path)
+        interpretations = dataset.colorinterp
+        dtype = dataset.dtypes[0]
+        colours: Sequence[str]
+        if _has_labelled_alpha(bands, interpretations):
+            bands = [replace(band, masked=False) for band in bands]
+            interpretations = [ColorInterp.undefined] * len(bands)
+        if interpretations[0] == ColorInterp.palette:
+            indexed = _linked_to_alpha(bands, interpretations)[0]
+            bands = [replace(indexed, role=colour, palette=True) for colour in RGB]
+            colours = RGB
+            dtype = "uint8"
+        else:
+            bands, colours = _without_alpha(bands, interpretations, dtype)
         tags = {name.upper(): value for name, value in dataset.tags().items()}
-        dates = (date_in_name(tags[name].replace(":", "-", 2)) for name in _DATE_TAGS if name in tags)
         return Header(
-            gdal.grid_of(dataset),
-            tuple(band for band, _ in kept),
-            tuple(colour for _, colour in kept),
-            dtype,
-            next((day for day in dates if day), None),
-            " ".join(tags[name] for name in _SENSOR_TAGS if name in tags),
+            grid=grid_of(dataset),
+            bands=tuple(bands),
+            colours=tuple(colours),
+            dtype=dtype,
+            date=_date_in_tags(tags),
+            platform=" ".join(tags[name] for name in _SENSOR_TAGS if name in tags),
         )
 
 
-def _fill(declared: float | None, dtype: str) -> float | None:
-    if declared is None:
-        return -9999.0 if dtype in ("int16", "int32", "float32", "float64") else None  # too common to need declaring
-    return declared if np.isfinite(declared) else None
+def _declared_bands(dataset: DatasetReader, path: str) -> list[Band]:
+    masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+    dtype = dataset.dtypes[0]
+    declared = zip(
+        dataset.descriptions, dataset.scales, dataset.offsets, dataset.nodatavals, strict=True
+    )
+    bands = []
+    for index, (label, scale, offset, nodata) in enumerate(declared, 1):
+        band = Band(
+            role=label or "",
+            path=path,
+            index=index,
+            shape=dataset.shape,
+            fill=_fill(nodata, dtype),
+            masked=masked,
+        )
+        if (scale, offset) != (1, 0):
+            band = replace(band, scale=scale, offset=offset, origin="the file's tags")
+        bands.append(band)
+    return bands
+
+
+def _fill(nodata: float | None, dtype: str) -> float | None:
+    if nodata is None:
+        return float(COMMON_FILL) if dtype in _SIGNED_DTYPES else None
+    return nodata if np.isfinite(nodata) else None
+
+
+def _has_labelled_alpha(bands: list[Band], interpretations: Sequence[ColorInterp]) -> bool:
+    """GDAL tags the fourth of any four 8-bit bands as alpha. One with a label is data."""
+    return any(
+        interpretation == ColorInterp.alpha and band.role.lower() not in ("", "alpha")
+        for band, interpretation in zip(bands, interpretations, strict=True)
+    )
+
+
+def _linked_to_alpha(bands: list[Band], interpretations: Sequence[ColorInterp]) -> list[Band]:
+    """Point the bands to their alpha band. GDAL masks by it only in files of two or four bands."""
+    if ColorInterp.alpha not in interpretations or bands[0].masked:
+        return bands
+    alpha = interpretations.index(ColorInterp.alpha) + 1
+    return [replace(band, alpha=alpha) for band in bands]
+
+
+def _without_alpha(
+    bands: list[Band], interpretations: Sequence[ColorInterp], dtype: str
+) -> tuple[list[Band], Sequence[str]]:
+    """The bands other than alpha, and their colours. Three 8-bit bands of no colour are RGB."""
+    kept = []
+    colours = []
+    for band, colour in zip(_linked_to_alpha(bands, interpretations), interpretations, strict=True):
+        if colour != ColorInterp.alpha:
+            kept.append(band)
+            colours.append(colour.name)
+    if not kept:
+        raise SceneError("it holds only an alpha band. Ingest the file that has the picture")
+    if dtype == "uint8" and len(kept) == len(RGB) and set(RGB).isdisjoint(colours):
+        return kept, RGB
+    return kept, colours
+
+
+def _date_in_tags(tags: Mapping[str, str]) -> date | None:
+    for name in _DATE_TAGS:
+        if name in tags:
+            # TIFF and EXIF write a date as 2017:03:16.
+            day = date_in_name(tags[name].replace(":", "-", 2))
+            if day:
+                return day
+    return None
 
 
 def _refuse_blank_tail(path: str) -> None:
-    """A preallocated download ends in zeros, which libjpeg decodes to wrong pixels without a word."""
+    """A preallocated download ends in zeros, which libjpeg silently decodes to wrong pixels."""
     with open(path, "rb", buffering=0) as stream:
         stream.seek(-1, os.SEEK_END)
         if any(stream.read(1)):
             return
         stream.seek(0)
-        if not stream.read().rstrip(b"\0").endswith((b"\xff\xd9", b"IEND\xaeB`\x82")):
+        if not stream.read().rstrip(b"\0").endswith(_END_MARKERS):
             raise SceneError("it ends in zeros, as an unfinished download does. Download it again")
 
 
 def sample_numbers(band: Band, *, until_found: bool = False) -> np.ndarray:
-    """The stored numbers of a few windows spread over a band, fill left out; more windows if those hold nothing."""
-    spots = [(0.5, 0.5), (0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9)]
-    numbers = _sample(band, spots)
+    """Read the stored numbers of a few windows spread over a band, leaving out fill.
+
+    With `until_found`, many more windows are read if those few are empty or all of one value.
+    """
+    numbers = _numbers_at(band, _FEW_SPOTS)
     if until_found and (not numbers.size or numbers.min() == numbers.max()):
-        return _sample(band, [(across / 11, down / 11) for across in range(12) for down in range(12)])
+        return _numbers_at(band, _MANY_SPOTS)
     return numbers
 
 
-def _sample(band: Band, spots: list[tuple[float, float]]) -> np.ndarray:
+def _numbers_at(band: Band, spots: Sequence[tuple[float, float]]) -> np.ndarray:
     rows, cols = band.shape
-    height, width = min(rows, _SAMPLE_SIDE), min(cols, _SAMPLE_SIDE)
-    windows = sorted({(int(across * (cols - width)), int(down * (rows - height))) for across, down in spots})
+    height = min(rows, _SAMPLE_SIDE)
+    width = min(cols, _SAMPLE_SIDE)
+    # In a small band, several spots give the same window.
+    corners = {
+        (int(across * (cols - width)), int(down * (rows - height))) for across, down in spots
+    }
+    windows = [Window(col, row, width, height) for col, row in sorted(corners)]
     with gdal.reading([band.path], sidecars=False), gdal.open_raster(band.path) as dataset:
-        numbers = np.concatenate(
-            [dataset.read(band.index, window=Window(*at, width, height)).ravel() for at in windows]
-        )
-    numbers = np.abs(numbers) if np.iscomplexobj(numbers) else numbers
-    return numbers[np.isfinite(numbers) & (numbers != band.fill) & (np.abs(numbers.astype(float)) < 1e30)]
+        samples = [dataset.read(band.index, window=window).ravel() for window in windows]
+    numbers = np.concatenate(samples)
+    if np.iscomplexobj(numbers):
+        numbers = np.abs(numbers)
+    plausible = np.abs(numbers.astype(float)) < _LARGEST_SAMPLE  # false for NaN too
+    return numbers[plausible & (numbers != band.fill)]

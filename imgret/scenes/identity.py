@@ -1,36 +1,84 @@
-"""What makes two files the same scene, wherever they lie and whatever they are called."""
+"""What makes two files the same scene, wherever they lie and whatever they are called.
+
+Tile ids are made from a scene's key, so a change to what is hashed here changes them all.
+"""
 
 import os
+from typing import NamedTuple
 
 import numpy as np
 
+from imgret.geo.grid import Coordinates, Grid
 from imgret.io import remote
 from imgret.io.files import fingerprint
 from imgret.io.listings import content_digest
-from imgret.scenes import gdal
+from imgret.scenes import vrt
 from imgret.scenes.model import Product, Scene
 
+# Corners are rounded, so that noise in their last digits does not make another scene.
+_EXTENT_DECIMALS = 3
+# `_fitted_corners` is quadratic from the first number of points, and cubic from the second.
+_POINTS_FOR_HIGHER_ORDERS = (12, 25)
 
-def identify(product: Product, scene: Scene) -> tuple[str, str]:
-    """The scene's key, and a digest that changes when its files do.
 
-    A product is known by its acquisition and extent, so that a reprocessed one keeps its tile ids. Any other
-    raster is known by its bytes, place and date.
+class Identity(NamedTuple):
+    """A scene's key, and a digest that changes when its files do."""
+
+    key: str
+    digest: str
+
+
+def identify(product: Product, scene: Scene) -> Identity:
+    """Tell which scene this is.
+
+    A product is known by its acquisition and extent, so that a reprocessed one keeps its tile ids.
+    Any other remote raster is known by its URL, and a local one by its bytes, place and date.
     """
-    grid = scene.grid
     if scene.acquisition:
-        extent = (
-            np.round(grid.to_map(np.array([0, grid.width]), np.array([0, grid.height])), 3).tolist()
-            if grid.crs
-            else grid
-        )
-        return fingerprint(scene.acquisition, extent), product.stamp
+        return Identity(fingerprint(scene.acquisition, _extent(scene.grid)), product.stamp)
+    if remote.is_remote(product.files[0]):
+        unsigned_url = product.source.partition("?")[0]
+        return Identity(fingerprint(unsigned_url), product.stamp)
+    digest = fingerprint(sorted(map(content_digest, _files_with_pixels(product, scene))))
+    return Identity(fingerprint(digest, scene.grid.transform, str(scene.date)), digest)
+
+
+def _extent(grid: Grid) -> list[list[float]] | Grid:
+    if not grid.crs:
+        return grid
+    corners = grid.map_corners() if grid.transform else _fitted_corners(grid)
+    return np.round(corners, _EXTENT_DECIMALS).tolist()
+
+
+def _fitted_corners(grid: Grid) -> Coordinates:
+    """The first and last corner by a least-squares polynomial through the control points.
+
+    Keys in existing archives were made with this very fit. `Grid.map_corners` is more accurate,
+    but would give the same scenes other keys.
+    """
+    control = np.array(grid.control)
+    pixels = control[:, [1, 0]]
+    order = 1 + sum(len(control) >= count for count in _POINTS_FOR_HIGHER_ORDERS)
+    middle = pixels.mean(0)
+    spread = pixels.std(0) + 1e-12  # never 0
+
+    def terms(points: np.ndarray) -> np.ndarray:
+        col, row = ((points - middle) / spread).T
+        powers = [(i, j) for i in range(order + 1) for j in range(order + 1 - i)]
+        return np.stack([col**i * row**j for i, j in powers], -1)
+
+    coefficients, *_ = np.linalg.lstsq(terms(pixels), control[:, 2:], rcond=None)
+    x, y = (terms(np.array([[0, 0], [grid.width, grid.height]])) @ coefficients).T
+    return x, y
+
+
+def _files_with_pixels(product: Product, scene: Scene) -> list[str]:
+    """The product's files, with the sources of a VRT and a mask that lies beside it."""
     paths = list(product.files)
-    if remote.is_remote(paths[0]):
-        return fingerprint(product.source.partition("?")[0]), product.stamp
-    if gdal.is_vrt(paths[0]):
-        paths += gdal.vrt_sources(paths[0])
-    if scene.bands[0].masked and os.path.exists(f"{paths[0]}.msk"):
-        paths.append(f"{paths[0]}.msk")
-    digest = fingerprint(sorted(map(content_digest, paths)))
-    return fingerprint(digest, grid.transform, str(scene.date)), digest
+    first = paths[0]
+    if vrt.is_vrt(first):
+        paths += vrt.sources(first)
+    mask = f"{first}.msk"
+    if scene.bands[0].masked and os.path.exists(mask):
+        paths.append(mask)
+    return paths

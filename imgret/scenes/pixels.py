@@ -1,10 +1,13 @@
-"""Reading calibrated pixels, a window at a time."""
+"""Reading calibrated pixels, a window at a time.
+
+rasterio is imported only when a scene is opened: a query by tile id does without it.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,19 +15,32 @@ from imgret.errors import SceneError
 from imgret.geo.box import Box
 from imgret.geo.resampling import Patch
 from imgret.io.remote import is_remote
+from imgret.scenes.clouds import cloudy
 from imgret.scenes.model import Band, Scene
+from imgret.scenes.sensors import RGB
+
+if TYPE_CHECKING:
+    from rasterio.io import DatasetReader
 
 # The one stretch between reflectance and pictures: brightness = sqrt(reflectance / WHITE).
 WHITE = 0.4
 # The values that stand for black and white in each band that is neither reflectance nor a picture.
 Ranges = Mapping[str, Sequence[float]]
 
+# The bands in which heat is sought.
+_INFRARED_ROLES = ("nir08", "swir16", "swir22")
+# How many pixels into a hole `_restore_over_range` goes.
 _OVER_RANGE_REACH = 12
-_CLOUD_TESTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "scl": lambda classes: (classes >= 8) & (classes <= 10),
-    "qa_pixel": lambda flags: flags & 0b1000 > 0,
-    "fmask": lambda flags: (flags & 0b10 > 0) & (flags != 255),
-}
+# Larger numbers are undeclared fill, such as float32's lowest, -3.4e38.
+_LARGEST_NUMBER = 1e25
+# Noise takes reflectance below 0 and lava takes it above 1, so only wilder values are clipped.
+_REFLECTANCE_LIMITS = (-1, 10)
+# Raw values may pass their range's white, at 1, by half before they are clipped.
+_MAX_RAW_BRIGHTNESS = 1.5
+# A shrinking that falls just short of a power of two still counts as that power.
+_SHRINK_TOLERANCE = 0.01
+# A colour table is indexed by numbers of at most 16 bits.
+_PALETTE_SIZE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -42,41 +58,33 @@ class Pixels:
     cloud: np.ndarray | None = None
 
 
+# Takes a box of the scene, and the (rows, columns) to resample it to.
 Reader = Callable[[Box, tuple[int, int]], Pixels]
 
 
 @contextmanager
 def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Iterator[Reader]:
-    """Open a scene's files once. The reader takes a box and the shape to resample it to.
+    """Open a scene's files once, and give a function that reads any box of them.
 
     A `preview` is for the eye: it skips pixels when it shrinks, so any box fits in memory.
     """
-    from imgret.scenes import gdal
+    from imgret.scenes import gdal, vrt
 
-    files: dict[str, list[Band]] = {}
-    # In the file's own order, GDAL decodes all the bands of a JPEG in one go.
-    for band in sorted([*scene.bands, *filter(None, [scene.cloud])], key=lambda band: band.index):
-        files.setdefault(band.path, []).append(band)
-    sidecars = not preview and any(band.masked and not gdal.is_vrt(band.path) for band in scene.bands)
-    infrared_roles = _infrared_roles(scene)
-    with gdal.reading(files, sidecars=sidecars), ExitStack() as stack:
-        datasets = {path: stack.enter_context(gdal.open_raster(path)) for path in files}
+    bands_by_path = _bands_by_path(scene)
+    has_mask = any(band.masked and not vrt.is_vrt(band.path) for band in scene.bands)
+    sidecars = has_mask and not preview
+    with gdal.reading(bands_by_path, sidecars=sidecars), ExitStack() as stack:
+        files = []
+        for path, bands in bands_by_path.items():
+            dataset = stack.enter_context(gdal.open_raster(path))
+            # With sidecars, GDAL would take overviews from an .ovr file, which is not checked.
+            may_skip = preview or (not sidecars and _overviews_will_do(dataset, bands, scene))
+            files.append(_OpenFile(dataset, bands, scene, may_skip))
 
         def read(box: Box, shape: tuple[int, int]) -> Pixels:
             patches: dict[str, Patch] = {}
-            for path, bands in files.items():
-                if datasets[path].shape != bands[0].shape or datasets[path].count < max(b.index for b in bands):
-                    raise SceneError("it has changed since it was opened. Ingest it again")
-                # Overviews are far cheaper to decode or fetch, but would average a hot pixel away.
-                coarse = preview or (
-                    not sidecars
-                    and (datasets[path].driver == "JP2OpenJPEG" or is_remote(path))
-                    and all(
-                        band.role not in infrared_roles and band is not scene.cloud and not band.palette
-                        for band in bands
-                    )
-                )
-                patches |= _read_file(datasets[path], bands, scene, box, shape, ranges, coarse=coarse)
+            for file in files:
+                patches |= file.read(box, shape, ranges)
             return _assemble(scene, patches, box, shape)
 
         yield read
@@ -87,99 +95,225 @@ def array_reader(scene: Scene, values: np.ndarray, ranges: Ranges) -> Reader:
     whole = Box.of_size(scene.grid.width, scene.grid.height)
     patches = {}
     for band in scene.bands:
-        plane = _calibrated(np.asarray(values[band.index - 1]), band, ranges)
-        patches[band.role] = Patch(
-            np.where(np.ma.getmaskarray(values[band.index - 1]), np.float32("nan"), plane), whole
-        )
+        numbers = values[band.index - 1]
+        plane = _calibrated(np.asarray(numbers), band, ranges)
+        plane[np.ma.getmaskarray(numbers)] = np.nan
+        patches[band.role] = Patch(plane, whole)
     return lambda box, shape: _assemble(scene, patches, box, shape)
 
 
+def _bands_by_path(scene: Scene) -> dict[str, list[Band]]:
+    bands = [*scene.bands, scene.cloud] if scene.cloud else scene.bands
+    by_path: dict[str, list[Band]] = {}
+    # In the file's own order, GDAL decodes all the bands of a JPEG in one go.
+    for band in sorted(bands, key=lambda band: band.index):
+        by_path.setdefault(band.path, []).append(band)
+    return by_path
+
+
+def _overviews_will_do(dataset: "DatasetReader", bands: list[Band], scene: Scene) -> bool:
+    """Whether to shrink these bands of a file by reading its overviews.
+
+    Overviews are far cheaper to decode from JPEG 2000 or to fetch. But they would average a hot
+    pixel away, and classes and palette indexes cannot be averaged.
+    """
+    if dataset.driver != "JP2OpenJPEG" and not is_remote(bands[0].path):
+        return False
+    infrared = _infrared_roles(scene)
+    return not any(band.role in infrared or band is scene.cloud or band.palette for band in bands)
+
+
 def _infrared_roles(scene: Scene) -> tuple[str, ...]:
-    bands = [scene.band(role) for role in ("nir08", "swir16", "swir22")]
-    return tuple(band.role for band in bands if band) if all(band and band.unit != "raw" for band in bands) else ()
+    """The scene's own roles for the three infrared bands; none if any is missing or raw."""
+    roles = []
+    for role in _INFRARED_ROLES:
+        band = scene.band(role)
+        if band is None or band.unit == "raw":
+            return ()
+        roles.append(band.role)
+    return tuple(roles)
 
 
 def _assemble(scene: Scene, patches: dict[str, Patch], box: Box, shape: tuple[int, int]) -> Pixels:
-    infrared = None
-    if roles := _infrared_roles(scene):
-        own = patches[roles[2]]
-        nir, swir16 = (Patch(patches[role].resampled(own.box, own.values.shape), own.box) for role in roles[:2])
-        _restore_over_range(nir.values, swir16.values, own.values)
-        infrared = nir, swir16, own
+    """Bring every band's patch to one box and shape."""
+    # This comes first, since it restores over-range pixels in the patches themselves.
+    infrared = _infrared(scene, patches)
     values = np.stack([patches[band.role].resampled(box, shape) for band in scene.bands])
-    return Pixels(values, infrared, patches[scene.cloud.role].resampled(box, shape) if scene.cloud else None)
+    cloud = patches[scene.cloud.role].resampled(box, shape) if scene.cloud else None
+    return Pixels(values, infrared, cloud)
 
 
-def _read_file(
-    dataset: Any, bands: list[Band], scene: Scene, box: Box, shape: tuple[int, int], ranges: Ranges, *, coarse: bool
-) -> dict[str, Patch]:
-    height, width = bands[0].shape
-    step_x, step_y = scene.grid.width / width, scene.grid.height / height
-    shrink = min((box[2] - box[0]) / step_x / shape[1], (box[3] - box[1]) / step_y / shape[0])
-    skip = 2 ** int(math.log2(shrink + 0.01)) if coarse and shrink > 1.98 else 1
-    left, right = _span(box[0] / step_x, box[2] / step_x, shape[1], width, skip)
-    top, bottom = _span(box[1] / step_y, box[3] / step_y, shape[0], height, skip)
-    window = ((top, bottom), (left, right))
-    size = (math.ceil((bottom - top) / skip), math.ceil((right - left) / skip))
-    numbers = dataset.read([band.index for band in bands], window=window, out_shape=(len(bands), *size))
-    hidden = dataset.read_masks(1, window=window, out_shape=size) == 0 if bands[0].masked else None
-    if bands[0].alpha:
-        hidden = dataset.read(bands[0].alpha, window=window, out_shape=size) == 0
-    if len(bands) > 1 and bands[0].fill == 0 and bands[0].unit == "picture":
-        # In a picture a zero in one colour is just dark; only black is fill.
-        hidden = ~numbers.any(0) | (False if hidden is None else hidden)
-    patches = {}
-    for band, plane in zip(bands, numbers, strict=True):
-        if band is scene.cloud:
-            values = _CLOUD_TESTS[band.role](plane.astype(np.int32)).astype(np.float32)
+def _infrared(scene: Scene, patches: dict[str, Patch]) -> tuple[Patch, Patch, Patch] | None:
+    roles = _infrared_roles(scene)
+    if not roles:
+        return None
+    nir, swir16, swir22 = (patches[role] for role in roles)
+    nir = Patch(nir.resampled(swir22.box, swir22.values.shape), swir22.box)
+    swir16 = Patch(swir16.resampled(swir22.box, swir22.values.shape), swir22.box)
+    _restore_over_range(nir.values, swir16.values, swir22.values)
+    return nir, swir16, swir22
+
+
+@dataclass(frozen=True)
+class _Window:
+    """The part of a file to read.
+
+    Attributes:
+        ranges: The start and stop of its rows, and of its columns, as rasterio takes them.
+        shape: The rows and columns to read it as, which are fewer if pixels are skipped.
+        box: Where it lies, in the scene's pixels.
+    """
+
+    ranges: tuple[tuple[int, int], tuple[int, int]]
+    shape: tuple[int, int]
+    box: Box
+
+
+@dataclass(frozen=True)
+class _OpenFile:
+    """One file of a scene, the bands to read from it, and whether shrinking may skip pixels."""
+
+    dataset: "DatasetReader"
+    bands: list[Band]
+    scene: Scene
+    may_skip: bool
+
+    def read(self, box: Box, shape: tuple[int, int], ranges: Ranges) -> dict[str, Patch]:
+        """A patch for each role, with all that is needed to resample `box` to `shape`."""
+        indexes = [band.index for band in self.bands]
+        if self.dataset.shape != self.bands[0].shape or self.dataset.count < max(indexes):
+            raise SceneError("it has changed since it was opened. Ingest it again")
+        window = self._window(box, shape)
+        out_shape = (len(indexes), *window.shape)
+        numbers = self.dataset.read(indexes, window=window.ranges, out_shape=out_shape)
+        hidden = self._hidden(window, numbers)
+        patches = {}
+        for band, plane in zip(self.bands, numbers, strict=True):
+            if band is self.scene.cloud:
+                values = cloudy(band.role, plane).astype(np.float32)
+            else:
+                values = self._values(band, plane, ranges)
+                if hidden is not None:
+                    values[hidden] = np.nan
+            patches[band.role] = Patch(values, window.box)
+        return patches
+
+    def _window(self, box: Box, shape: tuple[int, int]) -> _Window:
+        rows, cols = shape
+        height, width = self.bands[0].shape
+        # Scene pixels per pixel of this file.
+        step_x = self.scene.grid.width / width
+        step_y = self.scene.grid.height / height
+        skip = 1
+        if self.may_skip:
+            skip = _skip(min(box.width / step_x / cols, box.height / step_y / rows))
+        left, right = _span(box.left / step_x, box.right / step_x, cols, width, skip)
+        top, bottom = _span(box.top / step_y, box.bottom / step_y, rows, height, skip)
+        return _Window(
+            ranges=((top, bottom), (left, right)),
+            shape=(math.ceil((bottom - top) / skip), math.ceil((right - left) / skip)),
+            box=Box(left * step_x, top * step_y, right * step_x, bottom * step_y),
+        )
+
+    def _hidden(self, window: _Window, numbers: np.ndarray) -> np.ndarray | None:
+        """The pixels that are unknown in every band: transparent, masked, or black as fill."""
+        first = self.bands[0]
+        hidden = None
+        if first.alpha:
+            alpha = self.dataset.read(first.alpha, window=window.ranges, out_shape=window.shape)
+            hidden = alpha == 0
+        elif first.masked:
+            hidden = self.dataset.read_masks(1, window=window.ranges, out_shape=window.shape) == 0
+        if self._only_black_is_fill(first):
+            black = ~numbers.any(0)
+            hidden = black if hidden is None else hidden | black
+        return hidden
+
+    def _only_black_is_fill(self, band: Band) -> bool:
+        """In a colour picture whose fill is 0, a zero in one colour is just dark."""
+        return len(self.bands) > 1 and band.unit == "picture" and band.fill == 0
+
+    def _values(self, band: Band, numbers: np.ndarray, ranges: Ranges) -> np.ndarray:
+        """A band's calibrated values, NaN where it has its own fill."""
+        if band.palette:
+            values = _calibrated(self._palette(band)[numbers], band, ranges)
         else:
-            values = _calibrated(_palette(dataset, band)[plane] if band.palette else plane, band, ranges)
-            if band.fill is not None and (band.palette or len(bands) == 1 or band.unit != "picture" or band.fill):
-                values[plane == band.fill] = np.nan
-            if hidden is not None:
-                values[hidden] = np.nan
-        patches[band.role] = Patch(values, Box(left * step_x, top * step_y, right * step_x, bottom * step_y))
-    return patches
+            values = _calibrated(numbers, band, ranges)
+        if band.fill is not None and (band.palette or not self._only_black_is_fill(band)):
+            values[numbers == band.fill] = np.nan
+        return values
+
+    def _palette(self, band: Band) -> np.ndarray:
+        """The level of the band's colour at each index, NaN where the palette is transparent."""
+        channel = RGB.index(band.role)
+        colours = self.dataset.colormap(band.index)
+        table = np.zeros(_PALETTE_SIZE, np.float32)
+        table[list(colours)] = [
+            rgb[channel] if alpha else np.nan for *rgb, alpha in colours.values()
+        ]
+        return table
+
+
+def _skip(shrink: float) -> int:
+    """The greatest power of two by which to thin pixels that will be shrunk this many times."""
+    if shrink <= 2 * (1 - _SHRINK_TOLERANCE):
+        return 1
+    return 2 ** int(math.log2(shrink + _SHRINK_TOLERANCE))
 
 
 def _span(start: float, stop: float, count: int, limit: int, skip: int) -> tuple[int, int]:
-    """The file's pixels under `count` output pixels, with the margin that resampling reaches into."""
-    margin = 0 if start == int(start) and stop - start == count * skip else math.ceil((stop - start) / count / 2) + 1
-    return max(0, (math.floor(start) - margin) // skip * skip), min(
-        limit, -(-(math.ceil(stop) + margin) // skip) * skip
-    )
+    """Along one side, the file's pixels to read for `count` output pixels from `start` to `stop`.
 
-
-def _palette(dataset: Any, band: Band) -> np.ndarray:
-    channel, colours = ("red", "green", "blue").index(band.role), dataset.colormap(band.index)
-    table = np.zeros(1 << 16, np.float32)
-    table[list(colours)] = [colour[channel] if colour[3] else np.nan for colour in colours.values()]
-    return table
+    They include the margin that resampling reaches into, and are widened to multiples of `skip`
+    as far as the file's length, `limit`, allows.
+    """
+    lines_up = start == int(start) and stop - start == count * skip
+    per_output_pixel = (stop - start) / count
+    margin = 0 if lines_up else math.ceil(per_output_pixel / 2) + 1
+    first = math.floor(start) - margin
+    end = math.ceil(stop) + margin
+    return max(0, math.floor(first / skip) * skip), min(limit, math.ceil(end / skip) * skip)
 
 
 def _calibrated(numbers: np.ndarray, band: Band, ranges: Ranges) -> np.ndarray:
-    """Reflectance. Pictures and other values get the reflectance that would look like them."""
-    if numbers.dtype.kind in "fc":
-        size = np.abs(numbers)
-        numbers = np.where(size < 1e25, size if numbers.dtype.kind == "c" else numbers, np.nan)
+    """Stored numbers as reflectance, in a new array.
+
+    Pictures and raw values get the reflectance that would look like them.
+    """
+    if numbers.dtype.kind == "c":  # complex radar samples count by their amplitude
+        numbers = np.abs(numbers)
+    if numbers.dtype.kind == "f":
+        numbers = np.where(np.abs(numbers) < _LARGEST_NUMBER, numbers, np.nan)
     values = numbers.astype(np.float32)
     values *= np.float32(band.scale)
     if band.offset:
         values += np.float32(band.offset)
     if band.unit == "reflectance":
-        return values.clip(-1, 10, out=values)
+        return values.clip(*_REFLECTANCE_LIMITS, out=values)
     if band.unit == "raw":
-        if band.role not in ranges:
-            raise SceneError(f"its {band.role} band is not known to be reflectance, as the archive's is. Give --scale")
-        black, white = ranges[band.role]
-        values = ((values - np.float32(black)) / np.float32(white - black)).clip(0, 1.5)
+        values = _raw_brightness(values, band, ranges)
+    # reflectance = brightness ** 2 * WHITE, in place.
     values *= values
     values *= np.float32(WHITE)
     return values
 
 
+def _raw_brightness(values: np.ndarray, band: Band, ranges: Ranges) -> np.ndarray:
+    if band.role not in ranges:
+        raise SceneError(
+            f"its {band.role} band is not known to be reflectance, as the archive's is. "
+            "Give --scale"
+        )
+    black, white = ranges[band.role]
+    brightness = (values - np.float32(black)) / np.float32(white - black)
+    return brightness.clip(0, _MAX_RAW_BRIGHTNESS)
+
+
 def _restore_over_range(nir: np.ndarray, swir16: np.ndarray, swir22: np.ndarray) -> None:
-    """Landsat's hottest pixels read as fill. A hole that touches strong heat, where near infrared has data, is heat."""
+    """Landsat's hottest pixels read as fill.
+
+    A hole that touches strong heat, where near infrared has data, is heat.
+    """
     holes = (np.isnan(swir16) | np.isnan(swir22)) & ~np.isnan(nir)
     if not holes.any():
         return
@@ -188,6 +322,8 @@ def _restore_over_range(nir: np.ndarray, swir16: np.ndarray, swir22: np.ndarray)
     if burning.any() and swir16.flags.writeable:
         from scipy import ndimage
 
-        reached = ndimage.binary_dilation(burning, np.ones((3, 3), bool), _OVER_RANGE_REACH, mask=holes)
+        reached = ndimage.binary_dilation(
+            burning, np.ones((3, 3), bool), _OVER_RANGE_REACH, mask=holes
+        )
         for plane in (swir16, swir22):
             plane[reached & np.isnan(plane)] = max(1.0, brightest[burning].max())

@@ -1,1 +1,1 @@
-"""One module for each kind of product. Each has `claim`, which finds its files, and `open_scene`."""
+"""One module for each kind of product, with `claim` to find its files and `open_scene`."""

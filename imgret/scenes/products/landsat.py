@@ -1,6 +1,7 @@
-"""Landsat 4 to 9, Collection 2, levels 1 and 2."""
+"""Landsat 4 to 9, Collection 2, levels 1 and 2. A product's metadata is its MTL file."""
 
 import json
+import logging
 import math
 import re
 from dataclasses import replace
@@ -14,117 +15,166 @@ from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
 from imgret.scenes.model import Band, Calibration, Product, Scene
-from imgret.scenes.products.band_files import assemble, needed
-from imgret.scenes.sensors import sensor_of
+from imgret.scenes.products.band_files import open_band_files
+from imgret.scenes.products.versions import landsat_version
+from imgret.scenes.sensors import Sensor, sensor_of
 
-Groups = dict[str, dict[str, str]]
+logger = logging.getLogger(__name__)
 
-_MTL = re.compile(r"(.+)_MTL\.(txt|xml|json)", re.IGNORECASE)
-_IMAGE = re.compile(r"_(?:(?:SR_)?B(\d)|QA_PIXEL)\.TIFF?", re.IGNORECASE)
-_PRODUCT_NAME = re.compile(r"(L[COTE]\d\d_L[12])\w\w_(\d{6}_\d{8})_(\d{8})")
+# An MTL's values by group and key. A level 2 file repeats keys, with other values, for level 1.
+Mtl = dict[str, dict[str, str]]
+
+_MTL_NAME = re.compile(r"(?P<prefix>.+)_MTL\.(txt|xml|json)", re.IGNORECASE)
+_MTL_LINE = re.compile(r'(\w+)[ \t]*=[ \t]*"?([^"\r\n]*)')
+_IMAGE_ENDING = re.compile(r"_(?:(?:SR_)?B(?P<number>\d)|QA_PIXEL)\.TIFF?", re.IGNORECASE)
+# Degrees. With a lower sun it is night: all light is emitted, and dividing by the sun's height
+# has no meaning.
+_MIN_SUN_ELEVATION = 3
+# Landsat uses the northern UTM zones in the south too, and polar stereographic for Antarctica.
+_EPSG_UTM_NORTH = 32600
+_ANTARCTIC_CRS = "EPSG:3031"
 
 
 def claim(folder: Folder) -> list[Product]:
-    metadata = {
-        match[1]: name for name in sorted(folder.files, key=_plain_text_last) if (match := _MTL.fullmatch(name))
-    }
-    products = []
-    for prefix, mtl in metadata.items():
-        stamps = {
-            f"{folder.path}/{name}": stamp for name, stamp in folder.files.items() if name.startswith(f"{prefix}_")
-        }
-        products.append(
-            Product(
-                f"{folder.source}/{mtl}",
-                "landsat",
-                tuple(stamps),
-                fingerprint([*stamps.values()]),
-                f"{folder.path}/{mtl}",
-            )
-        )
-    return products
+    """A product for each MTL, with every file whose name starts as the MTL's does."""
+    mtl_by_prefix = {}
+    # Of an MTL's several formats, the plain text comes last and so is the one kept.
+    for name in sorted(folder.files, key=lambda name: name.lower().endswith(".txt")):
+        if match := _MTL_NAME.fullmatch(name):
+            mtl_by_prefix[match["prefix"]] = name
+    return [_product(folder, prefix, mtl_name) for prefix, mtl_name in mtl_by_prefix.items()]
 
 
-def _plain_text_last(name: str) -> bool:
-    return name.lower().endswith(".txt")
+def _product(folder: Folder, prefix: str, mtl_name: str) -> Product:
+    names = [name for name in folder.files if name.startswith(f"{prefix}_")]
+    return Product(
+        source=folder.source_of(mtl_name),
+        kind="landsat",
+        files=tuple(folder.path_of(name) for name in names),
+        stamp=fingerprint([folder.files[name] for name in names]),
+        metadata=folder.path_of(mtl_name),
+    )
 
 
-def versions(product_name: str) -> tuple[str, str]:
-    """The acquisition and the processing that a product's name stands for."""
-    match = _PRODUCT_NAME.search(product_name)
-    return (f"{match[1]}_{match[2]}", match[3]) if match else ("", "")
+def open_scene(product: Product, given: Calibration) -> Scene:
+    """Open a product, calibrated by its MTL."""
+    try:
+        return _scene(product, read_mtl(product.metadata), given)
+    except (SyntaxError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise SceneError(
+            f"{base_name(product.metadata)} is damaged or incomplete ({error!r}). "
+            "Download the product again"
+        ) from error
 
 
-def read_mtl(path: str) -> Groups:
-    """Values by group: a level 2 file repeats its keys, with other values, for level 1."""
+def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
+    mtl_name = base_name(product.metadata)
+    prefix = product.metadata[: product.metadata.upper().rindex("_MTL.")]
+    sensor = _sensor(mtl)
+    opened = open_band_files(_paths_by_role(product, prefix, sensor), given.wanted)
+    grid = opened.header.grid
+    if not grid.crs:
+        logger.debug("The images of %s have no CRS. Placing them by its corners", mtl_name)
+        grid = _grid_from_corners(grid, mtl.get("PROJECTION_ATTRIBUTES"))
+    numbers = {role: number for number, role in sensor.roles.items()}
+    attributes = mtl["IMAGE_ATTRIBUTES"]
+    name = mtl.get("PRODUCT_CONTENTS", {}).get("LANDSAT_PRODUCT_ID", base_name(prefix))
+    version = landsat_version(name)
+    return Scene(
+        source=product.source,
+        name=name,
+        grid=grid,
+        bands=tuple(_calibrated(band, numbers[band.role], mtl, mtl_name) for band in opened.bands),
+        date=date_in_name(attributes.get("DATE_ACQUIRED", name)),
+        sensor=attributes["SPACECRAFT_ID"].lower().replace("_", "-"),
+        cloud=opened.cloud,
+        acquisition=version.acquisition,
+        processing=version.processing,
+        date_origin=mtl_name,
+    )
+
+
+def read_mtl(path: str) -> Mtl:
+    """Read an MTL file in any of its three formats."""
     content = read_bytes(path)
     if path.lower().endswith(".json"):
         return dict(json.loads(content)["LANDSAT_METADATA_FILE"])
     if path.lower().endswith(".xml"):
-        return {group.tag: {item.tag: item.text for item in group} for group in ElementTree.fromstring(content)}
-    groups: Groups = {}
+        groups = ElementTree.fromstring(content)
+        return {group.tag: {entry.tag: entry.text for entry in group} for group in groups}
+    mtl: Mtl = {}
     group: dict[str, str] = {}
-    for key, value in re.findall(r'(\w+)[ \t]*=[ \t]*"?([^"\r\n]*)', content.decode(errors="replace")):
+    for key, value in _MTL_LINE.findall(content.decode(errors="replace")):
         if key == "GROUP":
-            group = groups.setdefault(value.strip(), {})
+            group = mtl.setdefault(value.strip(), {})
         else:
             group[key] = value.strip()
-    return groups
+    return mtl
 
 
-def calibrated(band: Band, number: str, mtl: Groups, origin: str) -> Band:
-    if factors := mtl.get("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS"):
-        sun, origin = 1.0, f"{origin}, level 2"
-    else:
-        factors, elevation = mtl["LEVEL1_RADIOMETRIC_RESCALING"], float(mtl["IMAGE_ATTRIBUTES"]["SUN_ELEVATION"])
-        # At night all light is emitted, and dividing by the sun's height has no meaning.
-        sun = math.sin(math.radians(elevation)) if elevation > 3 else 1.0
-        origin = f"{origin}, level 1, sun at {elevation:.1f} degrees"
-    scale, offset = (float(factors[f"REFLECTANCE_{term}_BAND_{number}"]) / sun for term in ("MULT", "ADD"))
-    return replace(band, unit="reflectance", scale=scale, offset=offset, fill=0, origin=origin)
-
-
-def open_scene(product: Product, given: Calibration) -> Scene:
-    origin = base_name(product.metadata)
-    prefix = product.metadata[: product.metadata.upper().rindex("_MTL.")]
-    try:
-        mtl = read_mtl(product.metadata)
-        if "L1_METADATA_FILE" in mtl:
-            raise SceneError("it belongs to the retired Landsat Collection 1. Download the Collection 2 product")
-        attributes = mtl["IMAGE_ATTRIBUTES"]
-        sensor = sensor_of(attributes["SPACECRAFT_ID"])
-        if not sensor or attributes.get("SENSOR_ID") == "MSS":
-            raise SceneError("only Landsat's TM, ETM+ and OLI sensors are known. Stack its bands and give --bands")
-        paths = {
-            sensor.roles.get(match[1]) if match[1] else "qa_pixel": path
-            for path in product.files
-            if (match := _IMAGE.fullmatch(path[len(prefix) :]))
-        }
-        header, bands, cloud = assemble(needed({role: path for role, path in paths.items() if role}, given.wanted))
-        numbers = {role: number for number, role in sensor.roles.items()}
-        name = mtl.get("PRODUCT_CONTENTS", {}).get("LANDSAT_PRODUCT_ID", base_name(prefix))
-        return Scene(
-            product.source,
-            name,
-            header.grid if header.grid.crs else _grid_from_corners(header.grid, mtl.get("PROJECTION_ATTRIBUTES")),
-            tuple(calibrated(band, numbers[band.role], mtl, origin) for band in bands),
-            date_in_name(attributes.get("DATE_ACQUIRED", name)),
-            attributes["SPACECRAFT_ID"].lower().replace("_", "-"),
-            cloud,
-            *versions(name),
-            origin,
+def _sensor(mtl: Mtl) -> Sensor:
+    """The product's sensor. A product that imgret cannot calibrate is refused."""
+    if "L1_METADATA_FILE" in mtl:
+        raise SceneError(
+            "it belongs to the retired Landsat Collection 1. Download the Collection 2 product"
         )
-    except (SyntaxError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise SceneError(f"{origin} is damaged or incomplete ({error!r}). Download the product again") from error
+    attributes = mtl["IMAGE_ATTRIBUTES"]
+    sensor = sensor_of(attributes["SPACECRAFT_ID"])
+    if not sensor or attributes.get("SENSOR_ID") == "MSS":
+        raise SceneError(
+            "only Landsat's TM, ETM+ and OLI sensors are known. Stack its bands and give --bands"
+        )
+    return sensor
+
+
+def _paths_by_role(product: Product, prefix: str, sensor: Sensor) -> dict[str, str]:
+    paths = {}
+    for path in product.files:
+        match = _IMAGE_ENDING.fullmatch(path[len(prefix) :])
+        if not match:
+            continue
+        role = sensor.roles.get(match["number"]) if match["number"] else "qa_pixel"
+        if role:
+            paths[role] = path
+    return paths
+
+
+def _calibrated(band: Band, number: str, mtl: Mtl, mtl_name: str) -> Band:
+    """The band as reflectance: at the surface for level 2, above the atmosphere for level 1."""
+    sun_height = 1.0
+    factors = mtl.get("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS")
+    if factors:
+        origin = f"{mtl_name}, level 2"
+    else:
+        factors = mtl["LEVEL1_RADIOMETRIC_RESCALING"]
+        elevation = float(mtl["IMAGE_ATTRIBUTES"]["SUN_ELEVATION"])
+        if elevation > _MIN_SUN_ELEVATION:
+            sun_height = math.sin(math.radians(elevation))
+        origin = f"{mtl_name}, level 1, sun at {elevation:.1f} degrees"
+    return replace(
+        band,
+        unit="reflectance",
+        scale=float(factors[f"REFLECTANCE_MULT_BAND_{number}"]) / sun_height,
+        offset=float(factors[f"REFLECTANCE_ADD_BAND_{number}"]) / sun_height,
+        fill=0,
+        origin=origin,
+    )
 
 
 def _grid_from_corners(grid: Grid, projection: dict[str, str] | None) -> Grid:
-    """The MTL's corners are the centres of the corner pixels. Southern scenes keep a northern UTM zone."""
+    """Place a grid by the MTL's corners, which are the centres of the corner pixels."""
     if not projection or min(grid.width, grid.height) < 2:
         return grid
-    left, top, right, bottom = (
-        float(projection[f"CORNER_{corner}_PROJECTION_{axis}_PRODUCT"]) for corner in ("UL", "LR") for axis in "XY"
-    )
-    across, down = (right - left) / (grid.width - 1), (top - bottom) / (grid.height - 1)
-    crs = f"EPSG:{32600 + int(projection['UTM_ZONE'])}" if projection["MAP_PROJECTION"] == "UTM" else "EPSG:3031"
-    return replace(grid, crs=crs, transform=(across, 0.0, left - across / 2, 0.0, -down, top + down / 2))
+    left = float(projection["CORNER_UL_PROJECTION_X_PRODUCT"])
+    top = float(projection["CORNER_UL_PROJECTION_Y_PRODUCT"])
+    right = float(projection["CORNER_LR_PROJECTION_X_PRODUCT"])
+    bottom = float(projection["CORNER_LR_PROJECTION_Y_PRODUCT"])
+    pixel_width = (right - left) / (grid.width - 1)
+    pixel_height = (top - bottom) / (grid.height - 1)
+    west = left - pixel_width / 2
+    north = top + pixel_height / 2
+    if projection["MAP_PROJECTION"] == "UTM":
+        crs = f"EPSG:{_EPSG_UTM_NORTH + int(projection['UTM_ZONE'])}"
+    else:
+        crs = _ANTARCTIC_CRS
+    return replace(grid, crs=crs, transform=(pixel_width, 0.0, west, 0.0, -pixel_height, north))

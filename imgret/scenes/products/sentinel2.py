@@ -1,7 +1,8 @@
 """Sentinel-2 L1C and L2A in the SAFE layout."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from defusedxml import ElementTree
 
@@ -10,83 +11,127 @@ from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
-from imgret.scenes.model import Calibration, Product, Scene
-from imgret.scenes.products.band_files import assemble, needed
+from imgret.scenes.calibration import OFFSET_BASELINE
+from imgret.scenes.model import Band, Calibration, Product, Scene
+from imgret.scenes.products.band_files import open_band_files
+from imgret.scenes.products.versions import sentinel_2_version
 from imgret.scenes.sensors import SENTINEL_2, role_of, roles_of
 
-_METADATA = ("MTD_MSIL1C.xml", "MTD_MSIL2A.xml")
-_IMAGE = re.compile(r".*/IMG_DATA/.*_(B\d\d|B8A|SCL)(?:_(\d\d)m)?\.(?:jp2|tiff?)")
-_PRODUCT_NAME = re.compile(r"(S2[A-D])_MSI(L1C|L2A)_(\d{8}T\d{6})_N(\d{4})_R\d+_(T\w{5})_(\d{8}T\d{6})")
-_BAND_IDS = roles_of("B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split())
-# L2A holds most bands at several pixel sizes. 20 m is the archive's own, and four times cheaper than 10 m.
+_METADATA_NAMES = ("MTD_MSIL1C.xml", "MTD_MSIL2A.xml")
+_IMAGE = re.compile(
+    r".*/IMG_DATA/.*_(?P<label>B\d\d|B8A|SCL)(?:_(?P<metres>\d\d)m)?\.(?:jp2|tiff?)"
+)
+# The metadata numbers the bands from 0, in this order.
+_ROLES_BY_BAND_ID = roles_of("B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split())
+# L2A holds most bands at several pixel sizes, of which the highest here is read. 20 m is the
+# archive's own, and four times cheaper than 10 m. L1C's names give no size.
 _PREFERENCE = {"60": 0, "10": 1, None: 1, "20": 2}
+# What is added to the numbers from `OFFSET_BASELINE` on, for metadata that does not list it.
+_ADDED_NUMBER = 1000
+
+
+@dataclass(frozen=True)
+class _Metadata:
+    """What imgret takes from an MTD_MSIL*.xml file.
+
+    Attributes:
+        product_name: The product's own name; empty if it gives none.
+        start_time: When sensing began; empty if it does not say.
+        datastrip: The ids of its datastrips, joined.
+        scale: Reflectance per stored number.
+        offsets: The reflectance to add, by role.
+        default_offset: The same for a role that is not listed.
+    """
+
+    product_name: str
+    start_time: str
+    datastrip: str
+    scale: float
+    offsets: Mapping[str, float]
+    default_offset: float
 
 
 def claim(folder: Folder) -> list[Product]:
-    metadata = next((name for name in _METADATA if name in folder.files), None)
-    if not metadata:
+    """The whole folder as one product, if it has a SAFE's metadata file."""
+    metadata_name = next((name for name in _METADATA_NAMES if name in folder.files), None)
+    if not metadata_name:
         return []
     stamps = dict(folder.walk())
-    return [
-        Product(folder.source, "sentinel2", tuple(stamps), fingerprint([*stamps.values()]), f"{folder.path}/{metadata}")
-    ]
-
-
-def versions(product_name: str, datastrip: str) -> tuple[str, str]:
-    """The acquisition and the processing that a product's name stands for.
-
-    Where a datastrip ends, a tile comes as two halves with all but the same name. The minute at which each
-    datastrip starts tells them apart.
-    """
-    match, start = _PRODUCT_NAME.search(product_name), re.search(r"_S\d{8}T\d{4}", datastrip)
-    if not match:
-        return "", ""
-    return "_".join(match.group(1, 2, 3, 5)) + (start[0] if start else ""), "_".join(match.group(4, 6))
+    product = Product(
+        source=folder.source,
+        kind="sentinel2",
+        files=tuple(stamps),
+        stamp=fingerprint(list(stamps.values())),
+        metadata=folder.path_of(metadata_name),
+    )
+    return [product]
 
 
 def open_scene(product: Product, given: Calibration) -> Scene:
-    origin = base_name(product.metadata)
+    """Open a product, calibrated by its metadata."""
+    metadata_name = base_name(product.metadata)
     try:
-        elements = list(ElementTree.fromstring(read_bytes(product.metadata)).iter())
-        texts = {element.tag.rpartition("}")[2]: (element.text or "").strip() for element in elements}
-        quantum = float(
-            texts.get("BOA_QUANTIFICATION_VALUE")
-            or texts.get("L2A_BOA_QUANTIFICATION_VALUE")
-            or texts["QUANTIFICATION_VALUE"]
-        )
-        scale = 1 / quantum
-        offsets = {
-            _BAND_IDS[int(element.attrib["band_id"])]: float(element.text) / quantum
-            for element in elements
-            if element.tag.endswith(("RADIO_ADD_OFFSET", "BOA_ADD_OFFSET"))
-        }
-        default_offset = -1000 / quantum if float(texts.get("PROCESSING_BASELINE") or 0) >= 4 else 0.0
+        metadata = _read_metadata(product.metadata)
     except (SyntaxError, ValueError, LookupError, TypeError, ZeroDivisionError) as error:
-        raise SceneError(f"{origin} is damaged or incomplete ({error!r}). Download the product again") from error
-    images = sorted(filter(None, map(_IMAGE.fullmatch, product.files)), key=lambda match: _PREFERENCE.get(match[2], 0))
-    paths = {role_of(match[1], SENTINEL_2) or "scl": match[0] for match in images}
-    header, bands, cloud = assemble(needed(paths, given.wanted))
-    name = texts.get("PRODUCT_URI") or base_name(product.source)
-    acquisition, processing = versions(name, "".join(element.get("datastripIdentifier", "") for element in elements))
+        raise SceneError(
+            f"{metadata_name} is damaged or incomplete ({error!r}). Download the product again"
+        ) from error
+    opened = open_band_files(_paths_by_role(product.files), given.wanted)
+    name = metadata.product_name or base_name(product.source)
+    version = sentinel_2_version(name, metadata.datastrip)
     return Scene(
-        product.source,
-        name.removesuffix(".SAFE"),
-        header.grid,
-        tuple(
-            replace(
-                band,
-                unit="reflectance",
-                scale=scale,
-                offset=offsets.get(band.role, default_offset),
-                fill=0,
-                origin=origin,
-            )
-            for band in bands
-        ),
-        date_in_name(texts.get("PRODUCT_START_TIME") or name),
-        SENTINEL_2.name,
-        cloud,
-        acquisition,
-        processing,
-        origin,
+        source=product.source,
+        name=name.removesuffix(".SAFE"),
+        grid=opened.header.grid,
+        bands=tuple(_calibrated(band, metadata, metadata_name) for band in opened.bands),
+        date=date_in_name(metadata.start_time or name),
+        sensor=SENTINEL_2.name,
+        cloud=opened.cloud,
+        acquisition=version.acquisition,
+        processing=version.processing,
+        date_origin=metadata_name,
+    )
+
+
+def _read_metadata(path: str) -> _Metadata:
+    elements = list(ElementTree.fromstring(read_bytes(path)).iter())
+    # By tag, without its {namespace}.
+    texts = {element.tag.rpartition("}")[2]: (element.text or "").strip() for element in elements}
+    # The stored number that stands for a reflectance of 1.
+    quantification = float(
+        texts.get("BOA_QUANTIFICATION_VALUE")
+        or texts.get("L2A_BOA_QUANTIFICATION_VALUE")
+        or texts["QUANTIFICATION_VALUE"]
+    )
+    offsets = {}
+    for element in elements:
+        if element.tag.endswith(("RADIO_ADD_OFFSET", "BOA_ADD_OFFSET")):
+            role = _ROLES_BY_BAND_ID[int(element.attrib["band_id"])]
+            offsets[role] = float(element.text) / quantification
+    has_offset = float(texts.get("PROCESSING_BASELINE") or 0) >= OFFSET_BASELINE
+    return _Metadata(
+        product_name=texts.get("PRODUCT_URI", ""),
+        start_time=texts.get("PRODUCT_START_TIME", ""),
+        datastrip="".join(element.get("datastripIdentifier", "") for element in elements),
+        scale=1 / quantification,
+        offsets=offsets,
+        default_offset=-_ADDED_NUMBER / quantification if has_offset else 0.0,
+    )
+
+
+def _paths_by_role(paths: Iterable[str]) -> dict[str, str]:
+    images = [match for path in paths if (match := _IMAGE.fullmatch(path))]
+    images.sort(key=lambda image: _PREFERENCE.get(image["metres"], 0))
+    # The last image of a role, which is the most preferred, is kept.
+    return {role_of(image["label"], SENTINEL_2) or "scl": image.string for image in images}
+
+
+def _calibrated(band: Band, metadata: _Metadata, origin: str) -> Band:
+    return replace(
+        band,
+        unit="reflectance",
+        scale=metadata.scale,
+        offset=metadata.offsets.get(band.role, metadata.default_offset),
+        fill=0,
+        origin=origin,
     )
