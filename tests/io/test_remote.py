@@ -26,7 +26,10 @@ from imgret.io import remote
 
 @pytest.fixture
 def web(http_server, tmp_path, monkeypatch):
-    """Serves `root` with ranges and a paged STAC API. `faults` says what to do to the next requests for images."""
+    """Serves `root` with ranges, and a paged STAC API.
+
+    `faults` says what to do to the next requests for images.
+    """
     monkeypatch.setattr(remote, "RETRY_DELAY", 0.01)
     site = SimpleNamespace(root=tmp_path / "web", faults=[], sent={}, items=[], searches=[])
 
@@ -41,10 +44,16 @@ def web(http_server, tmp_path, monkeypatch):
         def do_GET(self):
             if self.path == "/stac":
                 conforms = [
-                    f"https://api.stacspec.org/v1.0.0/{name}" for name in ("core", "item-search", "item-search#query")
+                    f"https://api.stacspec.org/v1.0.0/{name}"
+                    for name in ("core", "item-search", "item-search#query")
                 ]
                 links = [
-                    {"rel": "search", "href": f"{site.url}/search", "type": "application/geo+json", "method": "POST"}
+                    {
+                        "rel": "search",
+                        "href": f"{site.url}/search",
+                        "type": "application/geo+json",
+                        "method": "POST",
+                    }
                 ]
                 page = {
                     "type": "Catalog",
@@ -62,23 +71,37 @@ def web(http_server, tmp_path, monkeypatch):
             if fault == "drop":
                 return None
             time.sleep(2.5 if fault == "stall" else 0)
-            content, wanted = path.read_bytes(), re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+            content, wanted = (
+                path.read_bytes(),
+                re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")),
+            )
             if not wanted:
                 return self.answer(content, cut=fault == "cut")
             start, body = int(wanted[1]), content[int(wanted[1]) : int(wanted[2]) + 1]
             site.sent[path.name] = site.sent.get(path.name, 0) + len(body)
             span = f"bytes {start}-{start + len(body) - 1}/{len(content)}"
-            return self.answer(body, 206, fault == "cut", Content_Range=span, ETag=str(path.stat().st_mtime_ns))
+            return self.answer(
+                body, 206, fault == "cut", Content_Range=span, ETag=str(path.stat().st_mtime_ns)
+            )
 
         def do_POST(self):
             search = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             site.searches.append(search)
             page = search.get("page", 0)
             more = [
-                {"rel": "next", "href": f"{site.url}/search", "method": "POST", "body": search | {"page": page + 1}}
+                {
+                    "rel": "next",
+                    "href": f"{site.url}/search",
+                    "method": "POST",
+                    "body": search | {"page": page + 1},
+                }
             ]
             found = {"type": "FeatureCollection", "features": site.items[2 * page : 2 * page + 2]}
-            self.answer(json.dumps(found | {"links": more if 2 * page + 2 < len(site.items) else []}).encode())
+            self.answer(
+                json.dumps(
+                    found | {"links": more if 2 * page + 2 < len(site.items) else []}
+                ).encode()
+            )
 
     site.url = http_server(Handler)
     return site
@@ -87,7 +110,9 @@ def web(http_server, tmp_path, monkeypatch):
 def publish(web, name, values, **properties):
     for role, plane in zip((*ROLES, "rededge1"), (*values, values[0]), strict=True):
         write(web.root / f"{name}_{role}.tif", (plane * 1e4 + 1000).astype(np.uint16), tiled=True)
-    return stac_item(name, {role: f"{web.url}/{name}_{role}.tif" for role in (*ROLES, "rededge1")}, **properties)
+    return stac_item(
+        name, {role: f"{web.url}/{name}_{role}.tif" for role in (*ROLES, "rededge1")}, **properties
+    )
 
 
 @pytest.mark.parametrize("fault", ["busy", "drop", "cut", "stall"])
@@ -116,17 +141,29 @@ def test_an_api_search_pages_and_reads_only_what_is_asked(web, tmp_path):
     values = with_lava(ground(0, 1024, 1024))
     days = {"2023-08-01": 5, "2023-08-06": 90, "2023-08-11": 5, "2023-08-16": 5, "2023-09-20": 5}
     web.items += [
-        publish(web, f"S2B_{day}", values, day=day, **{"eo:cloud_cover": cloud}) for day, cloud in days.items()
+        publish(web, f"S2B_{day}", values, day=day, **{"eo:cloud_cover": cloud})
+        for day, cloud in days.items()
     ]
     area = geojson(tmp_path / "area.geojson", [(pixel_box(10, 10, 100, 50), {})])
-    options = {"collection": "sentinel-2-l2a", "bbox": area, "after": "2023-08", "before": "2023-08", "max_cloud": 50}
+    options = {
+        "collection": "sentinel-2-l2a",
+        "bbox": area,
+        "after": "2023-08",
+        "before": "2023-08",
+        "max_cloud": 50,
+    }
     archive = archive_of(f"{web.url}/stac", tmp_path / "a", **options)
-    assert [(hit.date, hit.hot_pixels) for hit in archive.list()] == [(f"2023-08-{day:02}", 9) for day in (1, 11, 16)]
+    assert [(hit.date, hit.hot_pixels) for hit in archive.list()] == [
+        (f"2023-08-{day:02}", 9) for day in (1, 11, 16)
+    ]
     assert archive.info()["tiles"] == 6 and len(web.searches) == 3
-    assert web.searches[0]["query"] == {"eo:cloud_cover": {"lte": 50}} and web.searches[0]["datetime"].endswith(
-        "08-31T23:59:59.999999Z"
+    assert web.searches[0]["query"] == {"eo:cloud_cover": {"lte": 50}} and web.searches[0][
+        "datetime"
+    ].endswith("08-31T23:59:59.999999Z")
+    assert (
+        not any("rededge" in name for name in web.sent)
+        and max(web.sent.values()) < values[0].nbytes / 2 / 4
     )
-    assert not any("rededge" in name for name in web.sent) and max(web.sent.values()) < values[0].nbytes / 2 / 4
     web.sent.clear()
     assert ingest(f"{web.url}/stac", tmp_path / "a", **options).unchanged == 3 and not web.sent
 
@@ -145,9 +182,22 @@ def test_a_static_catalogue(web, tmp_path, served):
         (web.root / f"{seed}/item.json").write_text(json.dumps(item))
     links = [{"rel": "item", "href": f"./{seed}/item.json"} for seed in (1, 2)]
     (web.root / "catalog.json").write_text(
-        json.dumps({"type": "Catalog", "id": "x", "description": "x", "stac_version": "1.0.0", "links": links})
+        json.dumps(
+            {
+                "type": "Catalog",
+                "id": "x",
+                "description": "x",
+                "stac_version": "1.0.0",
+                "links": links,
+            }
+        )
     )
-    assert archive_of(f"{web.url if served else web.root}/catalog.json", tmp_path / "a").info()["scenes"] == 2
+    assert (
+        archive_of(f"{web.url if served else web.root}/catalog.json", tmp_path / "a").info()[
+            "scenes"
+        ]
+        == 2
+    )
 
 
 def test_a_remote_item_cannot_name_a_local_file(web, tmp_path):
@@ -164,9 +214,17 @@ def test_products_in_a_bucket(tmp_path, monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     try:
-        settings = {"ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()), "DEFAULT_REGION": "us-east-1"}
+        settings = {
+            "ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()),
+            "DEFAULT_REGION": "us-east-1",
+        }
         for name, value in (
-            settings | {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}
+            settings
+            | {
+                "ACCESS_KEY_ID": "test",
+                "SECRET_ACCESS_KEY": "test",
+                "EC2_METADATA_DISABLED": "true",
+            }
         ).items():
             monkeypatch.setenv(f"AWS_{name}", value)
         client = botocore.session.get_session().create_client("s3")
@@ -175,7 +233,9 @@ def test_products_in_a_bucket(tmp_path, monkeypatch):
         scene(tmp_path / "up/etna2/other.tif", seed=1)
         landsat(tmp_path / "up/etna/l8", (with_lava(ground()) + 0.2) / 2.75e-5)
         for path in (tmp_path / "up").rglob("*.*"):
-            client.put_object(Bucket="scenes", Key=str(path.relative_to(tmp_path / "up")), Body=path.read_bytes())
+            client.put_object(
+                Bucket="scenes", Key=str(path.relative_to(tmp_path / "up")), Body=path.read_bytes()
+            )
         archive = archive_of("s3://scenes/etna", tmp_path / "a")
         assert [(hit.source, hit.hot_pixels) for hit in archive.list()] == [
             ("s3://scenes/etna/s.tif", 0),

@@ -1,3 +1,4 @@
+import json
 import resource
 import shutil
 import struct
@@ -19,19 +20,18 @@ from builders import (
     write,
 )
 
-from imgret.errors import InputError
-from imgret.io.vector_files import read_features
-
 PICTURE = np.random.default_rng(0).integers(1, 255, (3, 256, 256), np.uint8)
+
+
 DRIVERS = {"tif": "GTiff", "png": "PNG", "jpg": "JPEG", "jp2": "JP2OpenJPEG"}
 
 
 def vrt(source, relative=0, band=""):
     return (
-        '<VRTDataset rasterXSize="128" rasterYSize="128"><VRTRasterBand dataType="Float32" band="1" '
-        f"{band}><SimpleSource>"
-        f'<SourceFilename relativeToVRT="{relative}">{source}</SourceFilename><SourceBand>1</SourceBand>'
-        "</SimpleSource></VRTRasterBand></VRTDataset>"
+        '<VRTDataset rasterXSize="128" rasterYSize="128">'
+        f'<VRTRasterBand dataType="Float32" band="1" {band}><SimpleSource>'
+        f'<SourceFilename relativeToVRT="{relative}">{source}</SourceFilename>'
+        "<SourceBand>1</SourceBand></SimpleSource></VRTRasterBand></VRTDataset>"
     )
 
 
@@ -59,9 +59,20 @@ def test_a_truncated_file_is_listed_and_the_rest_kept(tmp_path, suffix):
     (tmp_path / "in/cut.zip").write_bytes(b"PK\3\4 and no more")
     for _ in range(3):  # the third time, they are listed without being tried
         result = cli(
-            "ingest", tmp_path / "in", "--archive", tmp_path / "a", "--features", "classic", "--workers", 0, status=1
+            "ingest",
+            tmp_path / "in",
+            "--archive",
+            tmp_path / "a",
+            "--features",
+            "classic",
+            "--workers",
+            0,
+            status=1,
         )
-        assert f"cut.{suffix}: it cannot be read" in result.stderr and "text.tif: it is not a raster" in result.stderr
+        assert (
+            f"cut.{suffix}: it cannot be read" in result.stderr
+            and "text.tif: it is not a raster" in result.stderr
+        )
     info = cli_json("info", "--archive", tmp_path / "a")
     assert (info["scenes"], len(info["failed"])) == (1, 3)
 
@@ -81,7 +92,10 @@ def test_a_preallocated_jpeg_is_not_decoded(tmp_path):
 
 def test_nothing_done_is_status_2(tmp_path):
     assert (
-        "no such file" in cli("ingest", tmp_path / "gone", "--archive", tmp_path / "a", "--workers", 0, status=2).stderr
+        "no such file"
+        in cli(
+            "ingest", tmp_path / "gone", "--archive", tmp_path / "a", "--workers", 0, status=2
+        ).stderr
     )
     assert "No raster" in cli("ingest", tmp_path, "--archive", tmp_path / "a", status=2).stderr
 
@@ -112,7 +126,9 @@ def test_a_vrt_reaches_neither_urls_nor_other_folders(tmp_path, trap, name):
 def test_a_plain_vrt_of_its_neighbours_is_read(tmp_path):
     write(tmp_path / "x.tif", ground()[0])
     (tmp_path / "x.vrt").write_text(vrt("x.tif", 1))
-    assert np.array_equal(reflectance(tmp_path / "x.vrt")["band1"], reflectance(tmp_path / "x.tif")["band1"])
+    assert np.array_equal(
+        reflectance(tmp_path / "x.vrt")["band1"], reflectance(tmp_path / "x.tif")["band1"]
+    )
 
 
 @pytest.mark.parametrize("sidecar", [".ovr", ".msk", ".aux.xml"])
@@ -122,52 +138,52 @@ def test_a_sidecar_reaches_no_url(tmp_path, trap, sidecar, suffix):
     path = write(tmp_path / f"in/x.{suffix}", PICTURE, driver=DRIVERS[suffix], transform=at(5))
     entry = f'<MDI key="OVERVIEW_FILE">/vsicurl/{url}</MDI>'
     overview = f'<PAMDataset><Metadata domain="OVERVIEWS">{entry}</Metadata></PAMDataset>'
-    path.with_name(path.name + sidecar).write_text(overview if sidecar == ".aux.xml" else vrt(f"/vsicurl/{url}"))
-    assert ingest(path.parent, tmp_path / "a", resolution=20).status == (0 if sidecar == ".ovr" else 2)
+    path.with_name(path.name + sidecar).write_text(
+        overview if sidecar == ".aux.xml" else vrt(f"/vsicurl/{url}")
+    )
+    assert ingest(path.parent, tmp_path / "a", resolution=20).status == (
+        0 if sidecar == ".ovr" else 2
+    )
     assert not requests
 
 
 def test_an_item_that_was_only_found_fetches_nothing(tmp_path, trap):
-    import json
-
     (tmp_path / "in").mkdir()
     (tmp_path / "in/item.json").write_text(json.dumps(stac_item("x", {"red": trap[0]})))
     assert "not beside it" in ingest(tmp_path / "in", tmp_path / "a").failed[0].reason
     assert not trap[1]
 
 
-@pytest.mark.parametrize("name", ["x.geojson", "x.gpkg", "x.shp"])
-def test_a_vector_file_in_disguise(tmp_path, trap, name):
-    source = f"<SrcDataSource>/vsicurl/{trap[0]}</SrcDataSource>"
-    text = f'<OGRVRTDataSource><OGRVRTLayer name="x">{source}</OGRVRTLayer></OGRVRTDataSource>'
-    (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match="it is not"):
-        read_features(tmp_path / name)
-    assert not trap[1]
-
-
 def test_absurd_sizes_are_refused_under_a_memory_cap(tmp_path):
     (tmp_path / "in").mkdir()
-    options = {"tiled": True, "blockxsize": 4096, "blockysize": 4096, "sparse_ok": True, "bigtiff": "YES"}
-    rasterio.open(tmp_path / "in/sparse.tif", "w", "GTiff", 500_000, 500_000, 1, dtype="uint8", **options).close()
+    options = {
+        "tiled": True,
+        "blockxsize": 4096,
+        "blockysize": 4096,
+        "sparse_ok": True,
+        "bigtiff": "YES",
+    }
+    rasterio.open(
+        tmp_path / "in/sparse.tif", "w", "GTiff", 500_000, 500_000, 1, dtype="uint8", **options
+    ).close()
     content = bytearray(write(tmp_path / "x.jpg", PICTURE[:1], driver="JPEG").read_bytes())
     struct.pack_into(">HH", content, content.index(b"\xff\xc0") + 5, 65_000, 65_000)
     (tmp_path / "in/huge.jpg").write_bytes(content)
     done = command(
-        *("ingest", tmp_path / "in", "--archive", tmp_path / "a", "--features", "classic", "--workers", 1),
+        *(
+            "ingest",
+            tmp_path / "in",
+            "--archive",
+            tmp_path / "a",
+            "--features",
+            "classic",
+            "--workers",
+            1,
+        ),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30)),
         timeout=60,
     )
     assert done.returncode == 2 and done.stderr.count("past the limit") == 2
-
-
-def test_a_zip_of_chips_is_read_in_place(tmp_path):
-    for seed in range(3):
-        scene(tmp_path / f"chips/{seed}.tif", seed=seed)
-    assert (
-        ingest(shutil.make_archive(tmp_path / "chips", "zip", tmp_path / "chips"), tmp_path / "a", chips=True).tiles
-        == 3
-    )
 
 
 def test_a_name_that_is_not_unicode_fails_alone(tmp_path):

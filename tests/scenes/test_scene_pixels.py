@@ -1,0 +1,37 @@
+import numpy as np
+import rasterio
+from builders import (
+    ROLES,
+    archive_of,
+    ground,
+    landsat,
+    reflectance,
+    with_lava,
+    write,
+)
+
+
+def test_zeros_inside_a_fire_are_heat_and_other_zeros_are_fill(tmp_path):
+    numbers = (with_lava(ground(), 20, 20, 9, 9) + 0.2) / 2.75e-5
+    numbers[5, 22:27, 22:27] = numbers[5, 100:105, 100:105] = 0
+    swir22 = reflectance(landsat(tmp_path / "l", numbers))["swir22"]
+    assert (swir22[22:27, 22:27] >= 1).all() and np.isnan(swir22[100:105, 100:105]).all()
+    assert archive_of(tmp_path / "l", tmp_path / "a").list()[0].hot_pixels == 81
+
+
+def test_cloud_is_recorded_and_never_masked(tmp_path):
+    quality = np.zeros((64, 64))
+    quality[:32] = 0b1000
+    product = landsat(
+        tmp_path / "l", (with_lava(ground(0, 64, 64), 5, 5) + 0.2) / 2.75e-5, quality=quality
+    )
+    (hit,) = archive_of(product, tmp_path / "a", resolution=30).list()
+    assert (hit.cloud, hit.valid, hit.hot_pixels) == (0.5, 1, 9)
+
+
+def test_alpha_masks_a_stack_of_many_bands(tmp_path):
+    values = np.concatenate([ground(), np.ones((1, 128, 128), np.float32)])
+    values[6, :32] = 0
+    with rasterio.open(write(tmp_path / "s.tif", values, (*ROLES, "")), "r+") as file:
+        file.colorinterp = [*file.colorinterp[:6], rasterio.enums.ColorInterp.alpha]
+    assert np.isnan(reflectance(tmp_path / "s.tif")["red"]).mean() == 0.25
