@@ -1,4 +1,4 @@
-"""What each block and step is worth; same-place neighbours; the network's share of an ingest; Annoy beside HNSW."""
+"""What each block and step is worth, the network's share of an ingest, and Annoy beside HNSW."""
 
 import cProfile
 import pstats
@@ -10,9 +10,10 @@ import quality
 from common import DATA, WORK, fresh, median_seconds, run_parts, show
 
 import imgret
-from imgret.archive.upkeep import places
+from imgret.archive.refitting import places
 from imgret.features.descriptors import decode
-from imgret.index import annoy_index
+from imgret.index.annoy_library import new_annoy_index
+from imgret.index.forest import TREES
 from imgret.metric.fit import SAMPLE, Recipe, fit_metric
 from imgret.metric.model import LOOK
 
@@ -34,7 +35,12 @@ def steps() -> None:
     def row(name: str, first: quality.Vectors, second: quality.Vectors) -> list[str]:
         scores = [
             *quality.common_classes(first, labels["eurosat"], 2),
-            np.mean([quality.common_classes(second, labels["ucmerced"], split)[0] for split in (1, 2, 3)]),
+            np.mean(
+                [
+                    quality.common_classes(second, labels["ucmerced"], split)[0]
+                    for split in (1, 2, 3)
+                ]
+            ),
             quality.rare_class(first, labels["eurosat"], (100,))[0],
         ]
         return [name, *(f"{score:.3f}" for score in scores)]
@@ -44,8 +50,15 @@ def steps() -> None:
         row(block.name, eurosat.without(block.name).vectors(), merced.without(block.name).vectors())
         for block in eurosat.blocks
     ]
-    rows += [row(name, eurosat.vectors(recipe), merced.vectors(recipe)) for name, recipe in STEPS.items()]
-    rows.append(row("the network (`classic`)", *(quality.Described.of(name, "classic").vectors() for name in labels)))
+    rows += [
+        row(name, eurosat.vectors(recipe), merced.vectors(recipe)) for name, recipe in STEPS.items()
+    ]
+    rows.append(
+        row(
+            "the network (`classic`)",
+            *(quality.Described.of(name, "classic").vectors() for name in labels),
+        )
+    )
     show(["Without", "EuroSAT mAP", "P@10", "UC Merced mAP", "Rare class mAP"], rows)
 
 
@@ -53,19 +66,36 @@ def same_place() -> None:
     imgret.ingest(DATA / "volcanoes/scenes", WORK / "volcanoes")
     snapshot = imgret.Archive.open(WORK / "volcanoes").snapshot()
     rows = np.random.default_rng(0).permutation(snapshot.live_rows())
-    values, tiles = decode(snapshot.settings.blocks, snapshot.descriptors(rows)), snapshot.tiles(rows)
+    values, tiles = (
+        decode(snapshot.settings.blocks, snapshot.descriptors(rows)),
+        snapshot.tiles(rows),
+    )
     spots, results = places(tiles, snapshot.settings), []
     asking = np.flatnonzero((tiles["cloud"] < 10) & (tiles["valid"] == 100))[-1000:]
     for name, known in (("kept out", spots), ("allowed", 2.0 * np.arange(len(rows))[:, None])):
         metric = fit_metric(values[:SAMPLE], snapshot.settings.blocks, known[:SAMPLE])
         looks = metric.look(values)[0]
         nearest = np.argsort(-looks[asking] @ looks.T)[:, 1:11]
-        results.append([name, f"{(np.linalg.norm(spots[nearest] - spots[asking, None], axis=2) < 0.9).mean():.3f}"])
-    show(["Same-place neighbours in the fit", "Share of a clear tile's first ten hits that are its own place"], results)
-    blind = imgret.evaluate(
-        WORK / "volcanoes", DATA / "volcanoes/labels.csv", label="active", hold_out="site", compare=["heat=0", "look=0"]
+        apart = np.linalg.norm(spots[nearest] - spots[asking, None], axis=2)
+        results.append([name, f"{(apart < 0.9).mean():.3f}"])
+    show(
+        [
+            "Same-place neighbours in the fit",
+            "Share of a clear tile's first ten hits that are its own place",
+        ],
+        results,
     )
-    show(["Eruptions", "mAP"], [[system["name"], f"{system['mean']['map']:.3f}"] for system in blind.systems])
+    blind = imgret.evaluate(
+        WORK / "volcanoes",
+        DATA / "volcanoes/labels.csv",
+        label="active",
+        hold_out="site",
+        compare=["heat=0", "look=0"],
+    )
+    show(
+        ["Eruptions", "mAP"],
+        [[system["name"], f"{system['mean']['map']:.3f}"] for system in blind.systems],
+    )
 
 
 def network_share() -> None:
@@ -93,29 +123,40 @@ def hnsw() -> None:
         for rows in (np.arange(200_000), np.arange(200_000, 200_300))
     )
     truth = faiss.knn(queries, looks, 10)[1]
-    start, trees = time.perf_counter(), annoy_index.new_index()
+    start, trees = time.perf_counter(), new_annoy_index()
     for item, look in enumerate(looks):
         trees.add_item(item, look.tolist())
-    trees.build(annoy_index.TREES, 1)
+    trees.build(TREES, 1)
     middle, graph = time.perf_counter(), faiss.IndexHNSWFlat(looks.shape[1], 16)
     graph.add(looks)
     searches = {
-        "Annoy": (middle - start, 200, lambda query, effort: trees.get_nns_by_vector(query.tolist(), 10, effort)),
+        "Annoy": (
+            middle - start,
+            200,
+            lambda query, effort: trees.get_nns_by_vector(query.tolist(), 10, effort),
+        ),
         "FAISS HNSW": (
             time.perf_counter() - middle,
             8,
-            lambda query, effort: graph.search(query[None], 10, params=faiss.SearchParametersHNSW(efSearch=effort))[1][
-                0
-            ],
+            lambda query, effort: graph.search(
+                query[None], 10, params=faiss.SearchParametersHNSW(efSearch=effort)
+            )[1][0],
         ),
     }
     rows = []
     for name, (built, effort, search) in searches.items():
         while (
-            found := np.mean([np.isin(best, search(query, effort)) for query, best in zip(queries, truth, strict=True)])
+            found := np.mean(
+                [
+                    np.isin(best, search(query, effort))
+                    for query, best in zip(queries, truth, strict=True)
+                ]
+            )
         ) < 0.98:
             effort = int(effort * 1.15) + 1
-        seconds = median_seconds(lambda query, search=search, effort=effort: search(query, effort), queries)
+        seconds = median_seconds(
+            lambda query, search=search, effort=effort: search(query, effort), queries
+        )
         rows.append([name, f"{found:.3f}", f"{1e3 * seconds:.2f}", f"{built:.0f}"])
     show(["200,000 vectors", "recall@10", "ms a query", "s to build"], rows)
 

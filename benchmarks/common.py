@@ -42,9 +42,10 @@ class Cost:
 
 def run(*command: object, env: dict[str, str] | None = None) -> Cost:
     start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    # A small shell in between, since a child inherits the peak memory of the process that forked it.
+    # A small process in between, since a child inherits its parent's peak memory.
     measure = (
-        "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
+        "import resource, subprocess, sys; "
+        "status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
     )
     done = subprocess.run(
@@ -95,7 +96,9 @@ def run_parts(description: str, *parts: Callable[[], object]) -> None:
 def serving(archive: Path) -> Iterator[Callable[[str, object], None]]:
     """Start the explorer, and give a function that makes one request of it."""
     with subprocess.Popen(
-        [*IMGRET, "explore", "--archive", archive, "--no-browser"], stdout=subprocess.PIPE, text=True
+        [*IMGRET, "explore", "--archive", archive, "--no-browser"],
+        stdout=subprocess.PIPE,
+        text=True,
     ) as server:
         url = re.search(r"http\S+/", server.stdout.readline())[0]
         try:

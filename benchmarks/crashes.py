@@ -1,4 +1,4 @@
-"""Kill ingests, merges and refits at random moments, and check the archive after each. Exits with 1 on any fault."""
+"""Kill ingests, merges and refits at random, and check the archive. Any fault exits with 1."""
 
 import argparse
 import os
@@ -23,27 +23,34 @@ TILES_PER_SCENE = 100
 # The real command, made to commit after every scene and to say when each stage begins.
 DRIVER = """
 import sys
-from imgret.archive import upkeep, writer
+from imgret.archive import refitting, writer
 from imgret.cli.main import main
-from imgret.ingestion import run
+from imgret.ingestion import planning, run
 
 def announced(owner, name):
     inner = getattr(owner, name)
     setattr(owner, name, lambda *a, **k: print(name, flush=True) or inner(*a, **k))
 
-for stage in ((run, "plan"), (upkeep, "refit"), (writer.Change, "merge"), (writer.Change, "commit")):
-    announced(*stage)
-run.COMMIT_TILES, writer.GRACE_SECONDS = 1, 0
+announced(planning, "decide")
+announced(refitting, "refit")
+announced(writer.Change, "merge")
+announced(writer.Change, "commit")
+run.COMMIT_TILES = 1
+writer.GRACE_SECONDS = 0
 main(sys.argv[1:])
 """
 # The longest wait, in seconds, between the start of a stage and the kill.
-STAGES = {"plan": 0.15, "refit": 0.15, "merge": 0.03, "commit": 0.005}
+STAGES = {"decide": 0.15, "refit": 0.15, "merge": 0.03, "commit": 0.005}
 
 
 def survivors(mark: str) -> list[psutil.Process]:
     deadline = time.monotonic() + 5
     while True:
-        found = [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get("IMGRET_CRASH") == mark]
+        found = [
+            p
+            for p in psutil.process_iter(["environ"])
+            if (p.info["environ"] or {}).get("IMGRET_CRASH") == mark
+        ]
         if not found or time.monotonic() > deadline:
             return found
         time.sleep(0.05)
@@ -83,7 +90,9 @@ def main(kills: int, root: Path) -> None:
 
     def add(count: int) -> None:
         for _ in range(count):
-            pixels = np.random.default_rng(chance.getrandbits(32)).integers(1, 255, (160, 160, 3), np.uint8)
+            pixels = np.random.default_rng(chance.getrandbits(32)).integers(
+                1, 255, (160, 160, 3), np.uint8
+            )
             Image.fromarray(pixels).save(sources / f"{len(os.listdir(sources))}.png")
 
     while done.total() < kills:

@@ -1,4 +1,4 @@
-"""An archive that grows: does it rank as one made at once, and are its alerts right? Also the Venus scores."""
+"""A growing archive's ranking and alerts, and the Venus scores."""
 
 import csv
 
@@ -28,7 +28,7 @@ def in_runs() -> None:
 
 
 def alerts() -> None:
-    """For each site: a watch from one active frame of another site, then the site's frames a year at a time."""
+    """Each site's frames, a year at a time, meet a watch made from one frame of another site."""
     with (DATA / "volcanoes/labels.csv").open() as stream:
         frames = sorted(csv.DictReader(stream), key=lambda frame: frame["date"])
     imgret.ingest(DATA / "volcanoes/scenes", WORK / "volcanoes")
@@ -36,19 +36,32 @@ def alerts() -> None:
     by_name, rows, totals = {frame["scene"]: frame for frame in frames}, [], np.zeros(3, int)
     for site in sorted({frame["site"] for frame in frames}):
         example = next(
-            hit for hit in hot if by_name[hit.scene]["label"] == "active" and by_name[hit.scene]["site"] != site
+            hit
+            for hit in hot
+            if by_name[hit.scene]["label"] == "active" and by_name[hit.scene]["site"] != site
         )
         imgret.ingest(example.source, fresh("replay"), workers=0)
-        archive, own = imgret.Archive.open(WORK / "replay"), [frame for frame in frames if frame["site"] == site]
+        archive, own = (
+            imgret.Archive.open(WORK / "replay"),
+            [frame for frame in frames if frame["site"] == site],
+        )
         archive.add_watch("lava", example.source)
         for year in sorted({frame["date"][:4] for frame in own}):
             imgret.ingest(
-                [DATA / "volcanoes/scenes" / frame["scene"] for frame in own if frame["date"][:4] == year],
+                [
+                    DATA / "volcanoes/scenes" / frame["scene"]
+                    for frame in own
+                    if frame["date"][:4] == year
+                ],
                 archive.folder,
                 workers=0,
             )
         raised = [by_name[alert["scene"]]["label"] for alert in archive.alerts()]
-        counts = [sum(frame["label"] == "active" for frame in own), len(raised), raised.count("active")]
+        counts = [
+            sum(frame["label"] == "active" for frame in own),
+            len(raised),
+            raised.count("active"),
+        ]
         rows.append([site, *counts])
         totals += counts
     show(["Site", "Active frames", "Alerts", "Right"], [*rows, ["all", *totals]])
@@ -60,7 +73,10 @@ def venus() -> None:
     for options in ({}, {"overlap": 0.5}, {"tile_size": 32, "overlap": 0.5}):
         imgret.ingest(DATA / "venus/images", fresh("venus"), **options)
         result = imgret.evaluate(WORK / "venus", DATA / "venus/labels.csv", hold_out="scene")
-        name = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items()) or "defaults"
+        name = (
+            " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
+            or "defaults"
+        )
         rows.append(
             [
                 name,

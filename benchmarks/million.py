@@ -14,9 +14,12 @@ from imgret.archive.catalogue import Catalogue
 from imgret.features.descriptors import decode, encode
 from imgret.geo.grid import Grid
 from imgret.geo.tiling import crossed, frame_of
-from imgret.ingestion.committing import Pending, commit
-from imgret.ingestion.describing import Described, Opened
-from imgret.ingestion.planning import Planned, Request
+from imgret.ingestion.committing import Ledger, commit
+from imgret.ingestion.deciding import Planned
+from imgret.ingestion.describing import Opened
+from imgret.ingestion.indexing import build_index
+from imgret.ingestion.pending import Finished, Pending
+from imgret.ingestion.planning import Request
 from imgret.io.files import fingerprint
 from imgret.scenes.model import Band, Scene
 from imgret.tiles.cutting import locate
@@ -29,7 +32,7 @@ HOT_SHARE = 0.0005
 
 
 def seed_archive() -> Path:
-    """About 50,000 tiles through the network: mosaics of EuroSAT's chips, turned, and cut across their seams."""
+    """About 50,000 real tiles: mosaics of EuroSAT's chips, turned, and cut across their seams."""
     folder = WORK / "million-seed"
     if not (folder / "catalogue.sqlite").exists():
         pictures, random = fresh("million-mosaics"), np.random.default_rng(0)
@@ -44,14 +47,16 @@ def seed_archive() -> Path:
                 .swapaxes(1, 2)
                 .reshape(6400, 6400, 3)
             )
-            Image.fromarray(np.roll(mosaic, (7 * number, 13 * number), (0, 1))).save(pictures / f"{number}.tif")
+            Image.fromarray(np.roll(mosaic, (7 * number, 13 * number), (0, 1))).save(
+                pictures / f"{number}.tif"
+            )
         imgret.ingest(pictures, folder)
         fresh("million-mosaics")
     return folder
 
 
 def mixed_scenes(numbers: range) -> Pending:
-    """Each tile mixes two real ones. Pooling is a mean, so a tile showing parts of both would give about the same."""
+    """Each tile mixes two real ones, much as pooling would for a tile with parts of both."""
     seed = imgret.Archive.open(seed_archive()).snapshot()
     blocks, pending = seed.settings.blocks, Pending()
     real = decode(blocks, seed.descriptors(seed.live_rows()))
@@ -59,7 +64,12 @@ def mixed_scenes(numbers: range) -> Pending:
     real[:, rooted] **= 2
     for number in numbers:
         random = np.random.default_rng(number)
-        grid = Grid(SIDE, SIDE, f"EPSG:{32601 + number % 34}", (20.0, 0.0, 400_000.0, 0.0, -20.0, 4_200_000.0))
+        grid = Grid(
+            SIDE,
+            SIDE,
+            f"EPSG:{32601 + number % 34}",
+            (20.0, 0.0, 400_000.0, 0.0, -20.0, 4_200_000.0),
+        )
         frame = frame_of(grid, 64, None)
         origins = crossed(*frame.lattice(0))
         share = random.uniform(0.05, 0.5, (len(origins), 1)).astype(np.float32)
@@ -78,7 +88,9 @@ def mixed_scenes(numbers: range) -> Pending:
         tiles["hot_pixels"][hot], tiles["peak"][hot] = random.integers(1, 500, hot.sum()), 0.3
         tiles["own_area"] = tiles["hot_area"] = 400 * tiles["hot_pixels"]
         locate(tiles, grid, frame)
-        bands = tuple(Band(role, f"scene{number}", 1, (SIDE, SIDE), "picture") for role in seed.settings.bands)
+        bands = tuple(
+            Band(role, f"scene{number}", 1, (SIDE, SIDE), "picture") for role in seed.settings.bands
+        )
         scene = Scene(
             f"scene{number}",
             f"scene{number}",
@@ -87,9 +99,13 @@ def mixed_scenes(numbers: range) -> Pending:
             datetime.date(2020, 1, 1) + datetime.timedelta(number),
             "sentinel-2",
         )
-        planned = Planned(Opened(scene.source, scene, fingerprint(number), ""), "", None, frame, origins, [])
-        descriptors = encode(blocks, np.split(values, np.cumsum([block.size for block in blocks])[:-1], 1))
-        pending.scenes.append((planned, [Described(tiles, descriptors)]))
+        planned = Planned(
+            Opened(scene.source, scene, fingerprint(number), ""), "", None, frame, origins, []
+        )
+        descriptors = encode(
+            blocks, np.split(values, np.cumsum([block.size for block in blocks])[:-1], 1)
+        )
+        pending.add(Finished(planned, [tiles], [descriptors]))
     return pending
 
 
@@ -98,19 +114,19 @@ def load(folder: Path, numbers: range) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         Catalogue.create(folder, Catalogue(seed_archive()).settings).close()
     with closing(Catalogue(folder)) as catalogue:
-        commit(
-            catalogue,
-            mixed_scenes(numbers),
-            {f"scene{number}": "" for number in numbers},
-            Request(None, None),
-            last=True,
-        )
+        pending = mixed_scenes(numbers)
+        stamps = {f"scene{number}": "" for number in numbers}
+        change = build_index(pending, catalogue, last=True)
+        commit(pending, change, Ledger(catalogue, stamps, Request(None, None)))
 
 
 def million() -> Path:
     """Built once, in a few minutes, and then kept."""
     folder = WORK / "million"
-    if not (folder / "catalogue.sqlite").exists() or not imgret.Archive.open(folder).snapshot().tile_count:
+    if (
+        not (folder / "catalogue.sqlite").exists()
+        or not imgret.Archive.open(folder).snapshot().tile_count
+    ):
         load(folder, range(SCENES))
     return folder
 
@@ -123,4 +139,8 @@ def some_tiles(archive: imgret.Archive, count: int) -> list[str]:
 def recall(archive: imgret.Archive, tiles: list[str]) -> float:
     """Of the ten nearest other tiles."""
     pairs = ((archive.query(tile, k=11), archive.query(tile, k=11, exact=True)) for tile in tiles)
-    return float(np.mean([[hit.distance <= exact[-1].distance for hit in quick[1:]] for quick, exact in pairs]))
+    return float(
+        np.mean(
+            [[hit.distance <= exact[-1].distance for hit in quick[1:]] for quick, exact in pairs]
+        )
+    )

@@ -1,4 +1,4 @@
-"""Ranking quality on the chip sets, from vectors, so that imgret and the recipe are scored by the same lines."""
+"""Ranking quality on the chip sets. The same lines score imgret's vectors and the recipe's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -41,12 +41,18 @@ class Described:
         imgret.ingest(DATA / name, folder, chips=True, features=features)
         snapshot = imgret.Archive.open(folder).snapshot()
         serials = {scene.key: scene.serial for scene in snapshot.scenes}
-        keys = dict(snapshot.catalogue.rows("SELECT source, key FROM sources"))
-        rows = np.concatenate([snapshot.rows_of(serials[keys[str(path)]]) for path in chip_files(name)])
-        return cls(decode(snapshot.settings.blocks, snapshot.descriptors(rows)), snapshot.settings.blocks)
+        keys = snapshot.catalogue.sources.keys()
+        rows = np.concatenate(
+            [snapshot.rows_of(serials[keys[str(path)]]) for path in chip_files(name)]
+        )
+        return cls(
+            decode(snapshot.settings.blocks, snapshot.descriptors(rows)), snapshot.settings.blocks
+        )
 
     def without(self, name: str) -> "Described":
-        return replace(self, blocks=tuple(replace(b, weight=0) if name in b.name else b for b in self.blocks))
+        return replace(
+            self, blocks=tuple(replace(b, weight=0) if name in b.name else b for b in self.blocks)
+        )
 
     def vectors(self, recipe: Recipe | None = None) -> Vectors:
         def fitted(inside: np.ndarray) -> np.ndarray:
@@ -61,14 +67,22 @@ def common_classes(vectors: Vectors, labels: np.ndarray, split: int = 0) -> tupl
     """mAP and P@10. Every fifth file is a query, kept out of the archive and the fit."""
     inside = np.arange(len(labels)) % 5 != split
     table = vectors(inside)
-    relevant = labels[inside][np.argsort(-table[~inside] @ table[inside].T)] == labels[~inside, None]
-    return float(np.mean([average_precision(row) for row in relevant])), float(relevant[:, :10].mean())
+    relevant = (
+        labels[inside][np.argsort(-table[~inside] @ table[inside].T)] == labels[~inside, None]
+    )
+    return float(np.mean([average_precision(row) for row in relevant])), float(
+        relevant[:, :10].mean()
+    )
 
 
 def rare_class(
-    vectors: Vectors, labels: np.ndarray, starts: tuple[int, ...] = (0, 330, 660), *, feedback: bool = False
+    vectors: Vectors,
+    labels: np.ndarray,
+    starts: tuple[int, ...] = (0, 330, 660),
+    *,
+    feedback: bool = False,
 ) -> np.ndarray:
-    """mAP; with `feedback` also after judging 20 hits, over the whole ranking and over the unjudged rest.
+    """mAP; with `feedback` also after 20 judged hits, over the whole ranking and over the rest.
 
     Twelve files make a noisy sample, so each class is drawn from several `starts` in name order.
     """
@@ -76,7 +90,9 @@ def rare_class(
     scores = []
     for start in starts:
         for rare in np.unique(labels):
-            inside = (position >= start) & (position < start + np.where(labels == rare, RARE, COMMON))
+            inside = (position >= start) & (
+                position < start + np.where(labels == rare, RARE, COMMON)
+            )
             table, wanted = vectors(inside), labels[inside] == rare
             archive, queries = table[inside], table[~inside & (labels == rare)]
             orders = np.argsort(-queries @ archive.T)
@@ -93,7 +109,9 @@ def rare_class(
 def _after_feedback(
     query: np.ndarray, judged: np.ndarray, archive: np.ndarray, wanted: np.ndarray
 ) -> tuple[float, float]:
-    probe = ranker_for(np.vstack([query, archive[judged[wanted[judged]]]]), archive[judged[~wanted[judged]]])
+    probe = ranker_for(
+        np.vstack([query, archive[judged[wanted[judged]]]]), archive[judged[~wanted[judged]]]
+    )
     order = np.argsort(probe.distances(archive))
     rest = wanted[order[~np.isin(order, judged)]]
     return average_precision(wanted[order]), average_precision(rest) if rest.any() else np.nan

@@ -31,9 +31,13 @@ def network(name: str) -> Callable[[torch.Tensor], torch.Tensor]:
     if name == "dinov2":
         dino = AutoModel.from_pretrained("facebook/dinov2-small").eval()
         return lambda pixels: dino(pixel_values=pixels).pooler_output
-    resnet = ResNetModel(ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])).eval()
+    resnet = ResNetModel(
+        ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
+    ).eval()
     published = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
-    resnet.load_state_dict({_renamed(key): value for key, value in published.items() if not key.startswith("fc.")})
+    resnet.load_state_dict(
+        {_renamed(key): value for key, value in published.items() if not key.startswith("fc.")}
+    )
     return lambda pixels: resnet(pixels).pooler_output.flatten(1)
 
 
@@ -50,7 +54,8 @@ def embed(images: list[np.ndarray], name: str = "dinov2") -> np.ndarray:
     parts = []
     for start in range(0, len(images), BATCH):
         enlarged = [
-            Image.fromarray(i).resize((224, 224), Image.Resampling.BICUBIC) for i in images[start : start + BATCH]
+            Image.fromarray(i).resize((224, 224), Image.Resampling.BICUBIC)
+            for i in images[start : start + BATCH]
         ]
         pixels = (np.stack(enlarged).astype(np.float32) / 255 - MEAN) / SPREAD
         with torch.inference_mode():

@@ -13,7 +13,9 @@ from imgret.heat.pixels import HOT, excess
 
 def chip_vectors(name: str, network: str) -> np.ndarray:
     """In the order of the files' names."""
-    return recipe.embed_cached([recipe.read_image(path) for path in sorted((DATA / name).glob("*/*.*"))], network)
+    return recipe.embed_cached(
+        [recipe.read_image(path) for path in sorted((DATA / name).glob("*/*.*"))], network
+    )
 
 
 def eruptions(network: str) -> float:
@@ -24,7 +26,7 @@ def eruptions(network: str) -> float:
 def _eruptions(network: str, tile: int) -> float:
     """Frames are cut into tiles of their three infrared bands.
 
-    The recipe cannot choose a frame's query tile, so it is handed the hottest, as a user would crop it.
+    The recipe cannot choose a frame's query tile, so it gets the hottest, as a user would crop.
     """
     with (DATA / "volcanoes/labels.csv").open() as stream:
         labels = list(csv.DictReader(stream))
@@ -41,7 +43,10 @@ def _eruptions(network: str, tile: int) -> float:
             for col in origins(hot.shape[1], tile, 0)
         ]
         members.append(
-            [distinct.setdefault(picture[w].tobytes(), (len(distinct), picture[w].copy()))[0] for w in windows]
+            [
+                distinct.setdefault(picture[w].tobytes(), (len(distinct), picture[w].copy()))[0]
+                for w in windows
+            ]
         )
         queries.append(members[-1][int(np.argmax([hot[window].sum() for window in windows]))])
     vectors = recipe.embed_cached([picture for _, picture in distinct.values()], network)
@@ -53,6 +58,8 @@ def _eruptions(network: str, tile: int) -> float:
     for frame in np.flatnonzero(active):
         likeness, others = vectors @ vectors[queries[frame]], np.flatnonzero(sites != sites[frame])
         scores.append(
-            average_precision(active[others][np.argsort([-likeness[members[other]].max() for other in others])])
+            average_precision(
+                active[others][np.argsort([-likeness[members[other]].max() for other in others])]
+            )
         )
     return float(np.mean(scores))

@@ -1,4 +1,4 @@
-"""Large inputs: a million and ten million tiles, 10,000 queries, and scenes of full size and four times that."""
+"""Large inputs: up to ten million tiles, 10,000 queries, and scenes of full size and more."""
 
 import os
 import shutil
@@ -37,18 +37,33 @@ def filters() -> None:
     }
     for name, options in cases.items():
         passing = sum(
-            group["tiles"] for group in archive.roll_up("sensor", **{k: v for k, v in options.items() if k != "exact"})
+            group["tiles"]
+            for group in archive.roll_up(
+                "sensor", **{k: v for k, v in options.items() if k != "exact"}
+            )
         )
-        seconds = median_seconds(lambda tile, options=options: archive.query(tile, **options), tiles)
+        seconds = median_seconds(
+            lambda tile, options=options: archive.query(tile, **options), tiles
+        )
         rows.append([name, f"{passing / len(archive.snapshot()):.2%}", f"{1e3 * seconds:.0f}"])
     with serving(archive.folder) as ask:
-        clicks = [{"like": [{"scene": tile[:16], "point": [900, 900]}], "group": "event"} for tile in tiles]
+        clicks = [
+            {"like": [{"scene": tile[:16], "point": [900, 900]}], "group": "event"}
+            for tile in tiles
+        ]
         marked = [
-            {"like": [{"tile": t} for t in (tile, *tiles[:5])], "unlike": [{"tile": t} for t in tiles[5:10]]}
+            {
+                "like": [{"tile": t} for t in (tile, *tiles[:5])],
+                "unlike": [{"tile": t} for t in tiles[5:10]],
+            }
             for tile in tiles[10:]
         ]
-        for name, questions in (("a click on the page, 24 events", clicks), ("searching again with 10 marks", marked)):
-            rows.append([name, "", f"{1e3 * median_seconds(lambda question: ask('search', question), questions):.0f}"])
+        for name, questions in (
+            ("a click on the page, 24 events", clicks),
+            ("searching again with 10 marks", marked),
+        ):
+            seconds = median_seconds(lambda question: ask("search", question), questions)
+            rows.append([name, "", f"{1e3 * seconds:.0f}"])
     show(["A million tiles", "Passing", "ms"], rows)
 
 
@@ -72,7 +87,9 @@ def evaluation() -> None:
 def large_scenes() -> None:
     rows = []
     for side, suffix in ((10_980, "jp2"), (10_980, "tif"), (21_960, "tif")):
-        cost = run(*IMGRET, "ingest", simulated.sentinel_2(side, suffix), "--archive", fresh("timed"))
+        cost = run(
+            *IMGRET, "ingest", simulated.sentinel_2(side, suffix), "--archive", fresh("timed")
+        )
         rows.append(
             [
                 f"{side:,} px, {suffix}",
@@ -82,15 +99,19 @@ def large_scenes() -> None:
                 f"{cost.megabytes:.0f}",
             ]
         )
-    show(["A simulated Sentinel-2 product", "Tiles", "Wall s", "CPU s", "Peak MB of any process"], rows)
+    show(
+        ["A simulated Sentinel-2 product", "Tiles", "Wall s", "CPU s", "Peak MB of any process"],
+        rows,
+    )
 
 
 def ten_million() -> Path:
-    """Ten copies of the million-tile segment. Only the descriptors, which no query reads, are shared."""
+    """Ten copies of the million-tile segment. They share only descriptors, which no query reads."""
     folder = shutil.copytree(million.million(), fresh("ten-million"))
     with closing(Catalogue(folder)) as catalogue:
         change = Change(Snapshot(catalogue))
-        (segment,), scenes = change.snapshot.segments, catalogue.rows("SELECT * FROM scenes")
+        (segment,) = change.snapshot.segments
+        scenes = change.snapshot.scenes
         for copy in range(1, COPIES):
             tiles, shift = segment.tiles.copy(), copy * len(scenes)
             tiles["scene"] += shift
@@ -102,16 +123,17 @@ def ten_million() -> Path:
                 vectors=new_stem(),
             )
             (_, *old), (new_tiles, *new) = (
-                [folder / DATA / name for name in r.primary_files + r.derived_files] for r in (segment.record, record)
+                [folder / DATA / name for name in r.files] for r in (segment.record, record)
             )
             write_array(new_tiles, [tiles], tiles.dtype, tiles.shape)
             for source, target, how in zip(old, new, (os.link, *[shutil.copy] * 3), strict=True):
                 how(source, target)
             change.records.append(record)
             change.written += map(StoredFile.of, (new_tiles, *new))
-            for serial, _, *rest in scenes:
-                catalogue.insert("scenes", (serial + shift, fingerprint(serial, copy), *rest))
-        change.fitted_tiles *= COPIES
+            for scene in scenes:
+                key = fingerprint(scene.serial, copy)
+                catalogue.scenes.add(replace(scene, serial=scene.serial + shift, key=key))
+        change.fit = replace(change.fit, fitted_tiles=COPIES * change.fit.fitted_tiles)
         change.commit()
     return folder
 
@@ -135,18 +157,21 @@ def very_large() -> None:
                 f"{run(*IMGRET, 'query', '--archive', folder, '--like', tiles[0]).wall:.2f}",
             ]
         )
-    show(["Tiles", "Adding a scene of 256 tiles (s)", "Warm query (ms)", "Query as a process (s)"], rows)
+    show(
+        ["Tiles", "Adding a scene of 256 tiles (s)", "Warm query (ms)", "Query as a process (s)"],
+        rows,
+    )
 
 
 def upkeep() -> None:
     """On the archive that `very_large` leaves."""
     start = (
-        "import sys, pathlib; from imgret.archive import snapshot, upkeep, writer; "
+        "import sys, pathlib; from imgret.archive import refitting, snapshot, writer; "
         "c = writer.Change(snapshot.Snapshot.open(pathlib.Path(sys.argv[1])));"
     )
     steps = {
         "Merging into a million-tile segment": "c.merge(c.records[-2:])",
-        "Refitting ten million tiles": "upkeep.refit(c)",
+        "Refitting ten million tiles": "refitting.refit(c)",
     }
     for name, step in steps.items():
         cost = run(sys.executable, "-c", f"{start} {step}; c.commit()", WORK / "ten-million")

@@ -15,14 +15,19 @@ BRIGHTNESS = np.array([600, 800, 700, 3000, 2000, 1000])
 def texture(seed: int, rows: int, cols: int) -> np.ndarray:
     """Smooth patches with grain, round 1, which compress about as well as real ground."""
     random = np.random.default_rng(seed)
-    coarse = Image.fromarray(random.uniform(0.5, 1.5, (rows // 16 + 2, cols // 16 + 2)).astype(np.float32))
-    return np.asarray(coarse.resize((cols, rows), Image.Resampling.BICUBIC)) + 0.02 * random.standard_normal(
-        (rows, cols), np.float32
+    coarse = Image.fromarray(
+        random.uniform(0.5, 1.5, (rows // 16 + 2, cols // 16 + 2)).astype(np.float32)
     )
+    return np.asarray(
+        coarse.resize((cols, rows), Image.Resampling.BICUBIC)
+    ) + 0.02 * random.standard_normal((rows, cols), np.float32)
 
 
 def _place(metres: int, east: int = 0) -> dict[str, object]:
-    return {"crs": "EPSG:32633", "transform": rasterio.Affine(metres, 0, 400_000 + east, 0, -metres, 4_200_000)}
+    return {
+        "crs": "EPSG:32633",
+        "transform": rasterio.Affine(metres, 0, 400_000 + east, 0, -metres, 4_200_000),
+    }
 
 
 def picture(side: int) -> Path:
@@ -59,12 +64,14 @@ def sentinel_2(side: int, suffix: str) -> Path:
                 for top in range(0, size, 1024):
                     strip = texture(top, min(1024, size - top), size) * level
                     file.write(strip.astype(np.uint16), 1, window=Window(0, top, size, len(strip)))
-        (folder / "MTD_MSIL1C.xml").write_text("<Product><QUANTIFICATION_VALUE>10000</QUANTIFICATION_VALUE></Product>")
+        (folder / "MTD_MSIL1C.xml").write_text(
+            "<Product><QUANTIFICATION_VALUE>10000</QUANTIFICATION_VALUE></Product>"
+        )
     return folder
 
 
 def small_scenes(count: int) -> Path:
-    """Dated scenes of four tiles at ten sites, a tenth of them with heat, and labels.csv beside them."""
+    """Dated scenes of four tiles at ten sites, a tenth of them with heat, and their labels.csv."""
     folder = WORK / f"small-scenes-{count}"
     if not (folder / "labels.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Every command, its Python twin, the flows and the page, on archives of three sizes. Simulated scenes; wall time."""
+"""Wall time of every command, its Python twin, the flows and the page, on simulated scenes."""
 
 import re
 import shutil
@@ -55,21 +55,42 @@ def one_size(count: int) -> dict[str, str]:
             lambda: imgret.evaluate(archive, labels, label="hot"),
         ),
         "evaluate --report": (
-            ["evaluate", "--annotations", labels, "--label", "hot", "--report", WORK / "report.html"],
-            lambda: imgret.write_report(imgret.evaluate(archive, labels, label="hot"), WORK / "report.html"),
+            [
+                "evaluate",
+                "--annotations",
+                labels,
+                "--label",
+                "hot",
+                "--report",
+                WORK / "report.html",
+            ],
+            lambda: imgret.write_report(
+                imgret.evaluate(archive, labels, label="hot"), WORK / "report.html"
+            ),
         ),
-        "watch add": (["watch", "add", "a", "--like", hit.tile], lambda: archive.add_watch("b", hit)),
+        "watch add": (
+            ["watch", "add", "a", "--like", hit.tile],
+            lambda: archive.add_watch("b", hit),
+        ),
         "info": (["info"], archive.info),
         "check": (["check"], archive.check),
-        "remove": (["remove", next(scenes.glob("1_*"))], lambda: archive.remove(next(scenes.glob("2_*")))),
+        "remove": (
+            ["remove", next(scenes.glob("1_*"))],
+            lambda: archive.remove(next(scenes.glob("2_*"))),
+        ),
     }
     for name, (arguments, call) in twins.items():
-        times[name] = f"{run(*IMGRET, *arguments, '--archive', folder).wall:.2f} / {seconds(call):.3f}"
+        times[name] = (
+            f"{run(*IMGRET, *arguments, '--archive', folder).wall:.2f} / {seconds(call):.3f}"
+        )
     (WORK / "c.toml").write_text(
-        f'archive = "{folder}"\n[ingest]\nsources = "{scenes}"\n[query]\nlike = "{patch}"\n[evaluate]\nannotations = '
+        f'archive = "{folder}"\n[ingest]\nsources = "{scenes}"\n'
+        f'[query]\nlike = "{patch}"\n[evaluate]\nannotations = '
         f'"{labels}"\nlabel = "hot"'
     )
-    times["run: two new scenes, query, evaluate"] = f"{run(*IMGRET, 'run', WORK / 'c.toml').wall:.1f}"
+    times["run: two new scenes, query, evaluate"] = (
+        f"{run(*IMGRET, 'run', WORK / 'c.toml').wall:.1f}"
+    )
     key, who = hit.tile[:16], {"assessor": "a", "label": "hot"}
     actions = {
         "list scenes": ("scenes", None),
@@ -78,12 +99,16 @@ def one_size(count: int) -> dict[str, str]:
         "box": ("search", {"like": [{"scene": key, "box": [10, 10, 70, 70]}], "group": "event"}),
         "thumbnail": (f"tiles/{other.tile}.png", None),
         "judge": ("judge", who | {"tile": other.tile, "relevant": True}),
-        "search again": ("search", {"like": [{"tile": hit.tile}], "unlike": [{"tile": other.tile}], "group": "event"}),
+        "search again": (
+            "search",
+            {"like": [{"tile": hit.tile}], "unlike": [{"tile": other.tile}], "group": "event"},
+        ),
         "export": ("export/geojson", {"like": [{"tile": hit.tile}]}),
     }
     with serving(folder) as ask:
         return times | {
-            f"page: {name}": f"{seconds(lambda action=action: ask(*action)):.3f}" for name, action in actions.items()
+            f"page: {name}": f"{seconds(lambda action=action: ask(*action)):.3f}"
+            for name, action in actions.items()
         }
 
 
@@ -105,10 +130,14 @@ def remote() -> None:
             time.sleep(0.02)
             requests[self.path] += 1
             content = (scenes / Path(self.path).name).read_bytes()
-            first, last = map(int, re.findall(r"\d+", self.headers.get("Range", f"0-{len(content) - 1}")))
+            first, last = map(
+                int, re.findall(r"\d+", self.headers.get("Range", f"0-{len(content) - 1}"))
+            )
             body = content[first : last + 1]
             self.send_response(206 if "Range" in self.headers else 200)
-            self.send_header("Content-Range", f"bytes {first}-{first + len(body) - 1}/{len(content)}")
+            self.send_header(
+                "Content-Range", f"bytes {first}-{first + len(body) - 1}/{len(content)}"
+            )
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
@@ -127,7 +156,10 @@ def remote() -> None:
             for name, sources in inputs.items()
         ]
         server.shutdown()
-    show(["Ingest of", "Seconds"], [*rows, ["requests for each file", sum(requests.values()) / len(files)]])
+    show(
+        ["Ingest of", "Seconds"],
+        [*rows, ["requests for each file", sum(requests.values()) / len(files)]],
+    )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,11 @@ Row = tuple[str, ...]
 def ranking() -> Iterator[Row]:
     imgret.ingest(DATA / "volcanoes/scenes", WORK / "volcanoes")
     ours = imgret.evaluate(
-        WORK / "volcanoes", DATA / "volcanoes/labels.csv", label="active", hold_out="site", feedback=10
+        WORK / "volcanoes",
+        DATA / "volcanoes/labels.csv",
+        label="active",
+        hold_out="site",
+        feedback=10,
     )
     theirs = (f"{recipe_quality.eruptions(network):.2f}" for network in NETWORKS)
     yield (
@@ -42,16 +46,24 @@ def ranking() -> Iterator[Row]:
     )
 
     def rivals(name: str) -> list[quality.Vectors]:
-        return [lambda _, network=network: recipe_quality.chip_vectors(name, network) for network in NETWORKS]
+        return [
+            lambda _, network=network: recipe_quality.chip_vectors(name, network)
+            for network in NETWORKS
+        ]
 
     eurosat, labels = quality.Described.of("eurosat").vectors(), quality.labels_of("eurosat")
     yield (
         "EuroSAT (mAP; P@10)",
-        *("{:.3f}; {:.3f}".format(*quality.common_classes(v, labels)) for v in (*rivals("eurosat"), eurosat)),
+        *(
+            "{:.3f}; {:.3f}".format(*quality.common_classes(v, labels))
+            for v in (*rivals("eurosat"), eurosat)
+        ),
         "0.85; 0.92",
     )
     tables = [vectors(labels) for vectors in rivals("eurosat")]
-    theirs = (f"{quality.rare_class(lambda _, table=table: table, labels)[0]:.2f}" for table in tables)
+    theirs = (
+        f"{quality.rare_class(lambda _, table=table: table, labels)[0]:.2f}" for table in tables
+    )
     first, whole, rest = quality.rare_class(eurosat, labels, feedback=True)
     yield "Rare class (mAP)", *theirs, f"{first:.3f}", "0.30"
     yield "The same after 20 judged hits", "", "", f"{whole:.3f}; {rest:.3f} on the rest", "0.50"
@@ -60,7 +72,9 @@ def ranking() -> Iterator[Row]:
         *rivals("ucmerced"),
         *(quality.Described.of("ucmerced", features).vectors() for features in ("resnet18", BEST)),
     )
-    slow, fast, default, best = (f"{quality.common_classes(vectors, labels)[0]:.3f}" for vectors in systems)
+    slow, fast, default, best = (
+        f"{quality.common_classes(vectors, labels)[0]:.3f}" for vectors in systems
+    )
     yield "UC Merced (mAP)", slow, fast, f"{default}; {best} with `{BEST}`", "0.76; 0.83"
 
 
@@ -99,7 +113,9 @@ def ingesting() -> Iterator[Row]:
             target,
         )
         walls.append(cost.wall)
-    two = run(*IMGRET, "ingest", DATA / "eurosat", "--chips", "--archive", fresh("timed"), "--workers", 2).wall
+    two = run(
+        *IMGRET, "ingest", DATA / "eurosat", "--chips", "--archive", fresh("timed"), "--workers", 2
+    ).wall
     yield "Two workers against one: EuroSAT", "", "", f"{walls[0] / two:.2f} times", "1.8 times"
     scenes = (*IMGRET, "ingest", DATA / "volcanoes/scenes", "--archive")
     for features, target in (("classic", "150 times"), ("resnet18", "60 times")):
@@ -139,7 +155,9 @@ def querying() -> Iterator[Row]:
         index = recipe.flat_index(
             real[random.integers(len(real), size=len(archive.snapshot()))]
         )  # a scan's time ignores content
-        scans.append(median_seconds(lambda query, index=index: index.search(query[None], 10), real[:20]))
+        scans.append(
+            median_seconds(lambda query, index=index: index.search(query[None], 10), real[:20])
+        )
     yield (
         "Warm query by tile, a million tiles (ms)",
         *(f"{1e3 * scan:.0f}" for scan in scans),
@@ -149,12 +167,24 @@ def querying() -> Iterator[Row]:
 
     patch = quality.chip_files("eurosat")[0]
     quality.Described.of("eurosat")
-    faiss.write_index(recipe.flat_index(recipe_quality.chip_vectors("eurosat", "dinov2")), str(WORK / "eurosat.faiss"))
+    faiss.write_index(
+        recipe.flat_index(recipe_quality.chip_vectors("eurosat", "dinov2")),
+        str(WORK / "eurosat.faiss"),
+    )
     theirs = min(
-        run(sys.executable, recipe.__file__, WORK / "eurosat.faiss", patch, env={"HF_HUB_OFFLINE": "1"}).wall
+        run(
+            sys.executable,
+            recipe.__file__,
+            WORK / "eurosat.faiss",
+            patch,
+            env={"HF_HUB_OFFLINE": "1"},
+        ).wall
         for _ in range(3)
     )
-    ours = min(run(*IMGRET, "query", "--archive", WORK / "eurosat-resnet18", "--like", patch).wall for _ in range(3))
+    ours = min(
+        run(*IMGRET, "query", "--archive", WORK / "eurosat-resnet18", "--like", patch).wall
+        for _ in range(3)
+    )
     yield (
         "Query with a patch, whole process (s)",
         f"{theirs:.1f}",

@@ -6,5 +6,6 @@ import imgret
 
 hits = imgret.Archive.open(sys.argv[1]).query(like=[sys.argv[2]], k=10, group="event")
 for hit in hits:
-    print(f"{hit.rank:2}  {hit.distance:5.2f}  {hit.date}  {hit.hot_area:9,.0f} m2 hot  {hit.scene}")
+    heat = f"{hit.hot_area:9,.0f} m2 hot"
+    print(f"{hit.rank:2}  {hit.distance:5.2f}  {hit.date}  {heat}  {hit.scene}")
 imgret.export(hits, "hits.png")

@@ -19,7 +19,9 @@ MAX_HITS = 24
 def failed_sources(failed: Sequence[Failure]) -> None:
     rows = [(failure.source, failure.reason) for failure in failed[:MAX_FAILURES]]
     table = _table(["source", "reason"], rows)
-    create_markdown_artifact(table, "imgret-failed-sources", f"Sources that failed: {len(failed):,}")
+    create_markdown_artifact(
+        table, "imgret-failed-sources", f"Sources that failed: {len(failed):,}"
+    )
 
 
 def index_recall(segments: Sequence[SegmentRecord]) -> None:
@@ -36,7 +38,16 @@ def top_hits(results: Results) -> None:
     examples = "; ".join(f"{one.example}: {one.stands_for}" for one in results.like)
     header = ["rank", "distance", "scene", "date", "hot m²", "lon", "lat", "tile"]
     rows = [
-        (hit.rank, f"{hit.distance:.3f}", hit.scene, hit.date, hit.hot_area, hit.lon, hit.lat, hit.tile)
+        (
+            hit.rank,
+            f"{hit.distance:.3f}",
+            hit.scene,
+            hit.date,
+            hit.hot_area,
+            hit.lon,
+            hit.lat,
+            hit.tile,
+        )
         for hit in results.hits[:MAX_HITS]
     ]
     text = f"Like {_plain(examples)}.\n\n{_table(header, rows)}"

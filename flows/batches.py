@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -54,7 +55,9 @@ def read_headers(products: str, batch: Batch) -> list[Any]:
 
 
 @task(
-    name="tile and extract", task_run_name="tile and extract: {tiles} tiles of {scenes}", **NETWORKED
+    name="tile and extract",
+    task_run_name="tile and extract: {tiles} tiles of {scenes}",
+    **NETWORKED,
 )
 def tile_and_extract(scenes: str, tiles: int, batch: Batch) -> list[Any]:
     """Read the scenes' pixels, cut them into tiles, and extract each tile's features."""
@@ -101,10 +104,13 @@ def _on_dask(address: str) -> Iterator[Workers]:
             '--dask needs prefect-dask. In imgret\'s folder, run: pip install ".[dask]"'
         ) from error
     threads = _dask_threads(address)
+    # From inside another task, Prefect would send that one's parameters along: the open archive.
+    in_flow = copy_context()
     with DaskTaskRunner(address=address) as runner:
 
         def submit(step: Step, shared: Any, items: Sequence[Any]) -> Wait:
-            return partial(_dask_result, _submit(runner, step, items, partial(step, shared)))
+            future = in_flow.run(_submit, runner, step, items, partial(step, shared))
+            return partial(_dask_result, future)
 
         yield Workers(threads, submit)
 

@@ -1,6 +1,5 @@
 """The whole pipeline: ingest, watches, queries, evaluation."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,7 +36,9 @@ def pipeline_flow(config: str | dict[str, Any], progress: bool = False) -> Outco
     Returns:
         What the ingest, each query and the evaluation returned.
     """
-    read = parse_config(config, Path.cwd()) if isinstance(config, dict) else load_config(Path(config))
+    read = (
+        parse_config(config, Path.cwd()) if isinstance(config, dict) else load_config(Path(config))
+    )
     outcome = run_steps(read, progress=progress)
     outcome.raise_if_failed()
     return outcome
@@ -60,7 +61,7 @@ def run_steps(config: Config, *, progress: bool = False, recurring: bool = False
             outcome.evaluation = evaluate_flow(**config.evaluate.given())
         except RunFailedError as error:
             outcome.evaluation = error.outcome.evaluation
-        outcome.written += map(os.fspath, config.evaluate.written)
+        outcome.written += map(str, config.evaluate.written)
     return outcome
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import State
 from prefect.runtime import deployment
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
 
 from imgret.errors import ImgretError
 from imgret.ingestion.processes import exit_with

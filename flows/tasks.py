@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.context import TaskRunContext
-from prefect.states import State
 
 from imgret.errors import ServerError
 from imgret.io.remote import base_name
@@ -31,7 +31,7 @@ class TaskSettings(TypedDict, total=False):
     retry_condition_fn: Any
 
 
-# Prefect's cache keys see a path, not the file behind it. imgret has its own record of what is done.
+# Prefect's cache keys see a path, not the file behind it. imgret keeps its own record.
 LOCAL: TaskSettings = {"cache_policy": NO_CACHE, "persist_result": False}
 NETWORKED: TaskSettings = {
     **LOCAL,

@@ -36,6 +36,12 @@ def ground(seed=0, rows=128, cols=128):
     return (colour[:, None, None] * field).astype(np.float32)
 
 
+def mosaic(seed, side=16):
+    """Many kinds of ground, 16 px each."""
+    seeds = seed * 10_000 + np.arange(side * side).reshape(side, side)
+    return np.block([[ground(own, 16, 16) for own in row] for row in seeds])
+
+
 def with_lava(values, row=30, col=30, height=3, width=3):
     values = values.copy()
     values[:, row : row + height, col : col + width] = LAVA
@@ -51,7 +57,9 @@ def write(path, values, names=(), *, scale=None, offset=None, tags=None, mask=No
     profile = {"driver": "GTiff", "crs": UTM, "transform": at()} | profile
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     count, height, width = values.shape
-    with rasterio.open(path, "w", count=count, height=height, width=width, dtype=values.dtype, **profile) as file:
+    with rasterio.open(
+        path, "w", count=count, height=height, width=width, dtype=values.dtype, **profile
+    ) as file:
         file.write(values)
         if names:
             file.descriptions = names
@@ -68,17 +76,34 @@ def scene(path, values=None, *, seed=0, **profile):
     return write(path, np.rint(values * 1e4).astype(np.uint16), ROLES, scale=1e-4, **profile)
 
 
-def safe(folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffix="tif", start="100031"):
+def safe(
+    folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffix="tif", start="100031"
+):
     """`numbers` is (6, rows, columns) at 20 m. The visible bands are written at 10 m."""
-    name = f"S2A_MSIL{level}_{day}T100031_N{baseline.replace('.', '')}_R122_T33SWB_{day}T{start}.SAFE"
-    for band, plane in zip(("B02", "B03", "B04", "B8A", "B11", "B12"), numbers.astype(np.uint16), strict=True):
+    name = (
+        f"S2A_MSIL{level}_{day}T100031_N{baseline.replace('.', '')}_R122_T33SWB_{day}T{start}.SAFE"
+    )
+    for band, plane in zip(
+        ("B02", "B03", "B04", "B8A", "B11", "B12"), numbers.astype(np.uint16), strict=True
+    ):
         metres = 10 if band in ("B02", "B03", "B04") else 20
         file = f"T33SWB_{band}" if level == "1C" else f"R{metres}m/T33SWB_{band}_{metres}m"
-        driver = {"driver": "JP2OpenJPEG", "reversible": "YES", "quality": 100} if suffix == "jp2" else {}
+        driver = (
+            {"driver": "JP2OpenJPEG", "reversible": "YES", "quality": 100}
+            if suffix == "jp2"
+            else {}
+        )
         fine = plane.repeat(20 // metres, 0).repeat(20 // metres, 1)
-        write(folder / name / f"GRANULE/G/IMG_DATA/{file}.{suffix}", fine, transform=at(metres), **driver)
+        write(
+            folder / name / f"GRANULE/G/IMG_DATA/{file}.{suffix}",
+            fine,
+            transform=at(metres),
+            **driver,
+        )
     kind, quantum = ("BOA", "BOA_") if level == "2A" else ("RADIO", "")
-    offsets = "".join(f'<{kind}_ADD_OFFSET band_id="{n}">-1000</{kind}_ADD_OFFSET>' for n in range(13))
+    offsets = "".join(
+        f'<{kind}_ADD_OFFSET band_id="{n}">-1000</{kind}_ADD_OFFSET>' for n in range(13)
+    )
     (folder / name / f"MTD_MSIL{level}.xml").write_text(
         f"<Product><PRODUCT_START_TIME>{day[:4]}-{day[4:6]}-{day[6:]}T10:00:31Z</PRODUCT_START_TIME>"
         f"<PRODUCT_URI>{name}</PRODUCT_URI><PROCESSING_BASELINE>{baseline}</PROCESSING_BASELINE>"
@@ -92,21 +117,35 @@ def safe(folder, numbers, *, baseline="05.00", level="2A", day="20190601", suffi
 def landsat(folder, numbers, *, level="L2SP", day="20200927", processed="20201006", quality=None):
     name = f"LC08_{level}_188034_{day}_{processed}_02_T1"
     for number, plane in enumerate(numbers.astype(np.uint16), 2):
-        write(folder / f"{name}_{'SR_' if level == 'L2SP' else ''}B{number}.TIF", plane, transform=at(30))
+        write(
+            folder / f"{name}_{'SR_' if level == 'L2SP' else ''}B{number}.TIF",
+            plane,
+            transform=at(30),
+        )
     if quality is not None:
         write(folder / f"{name}_QA_PIXEL.TIF", quality.astype(np.uint16), transform=at(30))
 
     def factors(gain, bias):
-        return "".join(f"REFLECTANCE_MULT_BAND_{n} = {gain}\nREFLECTANCE_ADD_BAND_{n} = {bias}\n" for n in range(1, 8))
+        return "".join(
+            f"REFLECTANCE_MULT_BAND_{n} = {gain}\nREFLECTANCE_ADD_BAND_{n} = {bias}\n"
+            for n in range(1, 8)
+        )
 
     groups = {
         "PRODUCT_CONTENTS": f'LANDSAT_PRODUCT_ID = "{name}"\n',
-        "IMAGE_ATTRIBUTES": f'SPACECRAFT_ID = "LANDSAT_8"\nDATE_ACQUIRED = {day[:4]}-{day[4:6]}-{day[6:]}\n'
+        "IMAGE_ATTRIBUTES": 'SPACECRAFT_ID = "LANDSAT_8"\n'
+        f"DATE_ACQUIRED = {day[:4]}-{day[4:6]}-{day[6:]}\n"
         "SUN_ELEVATION = 30.0\n",
-        **({"LEVEL2_SURFACE_REFLECTANCE_PARAMETERS": factors(2.75e-5, -0.2)} if level == "L2SP" else {}),
+        **(
+            {"LEVEL2_SURFACE_REFLECTANCE_PARAMETERS": factors(2.75e-5, -0.2)}
+            if level == "L2SP"
+            else {}
+        ),
         "LEVEL1_RADIOMETRIC_RESCALING": factors(2e-5, -0.1),
     }
-    text = "".join(f"GROUP = {group}\n{body}END_GROUP = {group}\n" for group, body in groups.items())
+    text = "".join(
+        f"GROUP = {group}\n{body}END_GROUP = {group}\n" for group, body in groups.items()
+    )
     (folder / f"{name}_MTL.txt").write_text(text)
     return folder
 
@@ -123,7 +162,9 @@ def stac_item(name, hrefs, *, day="2023-08-20", band=None, **properties):
         "bbox": [14.99, 37.7, 15.2, 37.78],
         "geometry": {"type": "Polygon", "coordinates": [ring]},
         "properties": {"datetime": f"{day}T10:00:00Z", "platform": "sentinel-2b", **properties},
-        "assets": {role: {"href": href, "type": "image/tiff", **described} for role, href in hrefs.items()},
+        "assets": {
+            role: {"href": href, "type": "image/tiff", **described} for role, href in hrefs.items()
+        },
         "links": [],
     }
 
@@ -141,7 +182,9 @@ def reflectance(source, **calibration):
     """Each band by role, on the grid of the coarsest."""
     found = opened(source, **calibration)
     with open_pixels(found, {band.role: (0, 1) for band in found.bands}) as read:
-        values = read(Box(0, 0, found.grid.width, found.grid.height), min(band.shape for band in found.bands)).values
+        values = read(
+            Box(0, 0, found.grid.width, found.grid.height), min(band.shape for band in found.bands)
+        ).values
     return {band.role: plane for band, plane in zip(found.bands, values, strict=True)}
 
 
@@ -155,7 +198,9 @@ def archive_of(sources, folder, **options):
 
 
 def cli(*arguments, status=0):
-    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(
+        main, [str(argument) for argument in arguments], catch_exceptions=False
+    )
     assert result.exit_code == status, result.output
     return result
 
@@ -167,7 +212,11 @@ def cli_json(*arguments, status=0):
 def command(*arguments, env=None, **options):
     """The command as a real process."""
     done = subprocess.run(
-        [*IMGRET, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), **options
+        [*IMGRET, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -187,19 +236,27 @@ def marked_processes(mark):
 
     found = psutil.process_iter(["environ", "status"])
     return [
-        p for p in found if (p.info["environ"] or {}).get("IMGRET_TEST_MARK") == mark and p.info["status"] != "zombie"
+        p
+        for p in found
+        if (p.info["environ"] or {}).get("IMGRET_TEST_MARK") == mark
+        and p.info["status"] != "zombie"
     ]
 
 
 def square(west, south, east, north):
     return {
         "type": "Polygon",
-        "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]],
+        "coordinates": [
+            [[west, south], [east, south], [east, north], [west, north], [west, south]]
+        ],
     }
 
 
 def geojson(path, features):
-    listed = [{"type": "Feature", "geometry": geometry, "properties": values} for geometry, values in features]
+    listed = [
+        {"type": "Feature", "geometry": geometry, "properties": values}
+        for geometry, values in features
+    ]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": listed}))
     return path
 
@@ -208,6 +265,9 @@ def pixel_box(left, top, right, bottom):
     """A polygon in degrees over these 20 m pixels of a scene placed by `at`."""
     from pyproj import Transformer
 
-    corners = [at() * point for point in ((left, top), (left, bottom), (right, bottom), (right, top), (left, top))]
+    corners = [
+        at() * point
+        for point in ((left, top), (left, bottom), (right, bottom), (right, top), (left, top))
+    ]
     ring = Transformer.from_crs(UTM, 4326, always_xy=True).itransform(corners)
     return {"type": "Polygon", "coordinates": [[list(point) for point in ring]]}

@@ -9,22 +9,46 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from builders import ROOT, SAMPLE, archive_of
+from builders import ROOT, SAMPLE, archive_of, ground, scene, with_lava
 from hypothesis import settings
 
 from imgret.errors import ModelError
 from imgret.features.extractor import DEFAULT, load_extractor
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
 settings.load_profile("seeded")
+
+
+USUAL_DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("IMGRET_DATA", USUAL_DATA))
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--need-real-data",
+        action="store_true",
+        help="fail a test on real data that is skipped, for any reason, while that data is there",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    is_there = DATA.is_dir() or USUAL_DATA.is_dir()
+    is_needed = item.config.getoption("--need-real-data") and "data" in item.fixturenames
+    if report.skipped and is_there and is_needed:
+        report.outcome = "failed"
+        report.longrepr = f"The real data is there, yet this test was skipped: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("IMGRET_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not DATA.is_dir():
         pytest.skip("the real test data is not here; IMGRET_DATA names its folder")
-    return folder
+    return DATA
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +66,21 @@ def sample(tmp_path_factory):
     archive = archive_of(SAMPLE / "scenes", tmp_path_factory.mktemp("sample") / "archive")
     archive.add_attributes(SAMPLE / "annotations.csv")
     return archive
+
+
+@pytest.fixture(scope="session")
+def lava(tmp_path_factory):
+    """One scene with a flow across three tiles, and a vent far from it."""
+    folder = tmp_path_factory.mktemp("lava")
+    values = with_lava(with_lava(ground(0, 256, 256), 70, 40, 4, 120), 220, 220)
+    path = scene(folder / "etna_2017-03-16.tif", values)
+    return (
+        archive_of(
+            [path, scene(folder / "etna_2017-04-01.tif", ground(0, 256, 256))], folder / "a"
+        ),
+        path,
+        values,
+    )
 
 
 @pytest.fixture

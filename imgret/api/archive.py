@@ -1,33 +1,33 @@
-"""`Archive`: everything that can be asked of one archive."""
+"""`Archive`: everything that can be asked of one archive.
+
+Every verb but `query` loads its code when it is called, so that a query starts quickly.
+"""
+
+from __future__ import annotations
 
 import builtins
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from imgret.api.exporting import write_hits, write_history, write_records
-from imgret.api.watching import save_watch
-from imgret.archive.checking import CheckResult, check_archive
-from imgret.archive.info import archive_info
-from imgret.archive.locking import writing
+from imgret.api.exporting import write_history, write_hits, write_records
 from imgret.archive.snapshot import Snapshot
-from imgret.ingestion.attributes import Joined, join_attributes
-from imgret.ingestion.removal import remove_scenes
-from imgret.io.paths import absolute_path
-from imgret.monitoring.alerts import list_alerts
-from imgret.monitoring.episodes import Episode, similar_episodes
-from imgret.monitoring.history import Observation, history
-from imgret.monitoring.watches import Watch, list_watches, remove_watch
+from imgret.io.paths import PathLike, absolute_path
 from imgret.options.history import EpisodesOptions, HistoryOptions
 from imgret.options.kinds import listed
 from imgret.options.search import ListOptions, QueryOptions, RollUpOptions
-from imgret.options.shared import PathLike
 from imgret.options.signatures import verb_on
 from imgret.options.spelling import spelled
 from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
 from imgret.options.watch import AlertsOptions, RemoveWatchOptions, WatchOptions
-from imgret.search.listing import list_matches, roll_up
 from imgret.search.query import run_query
 from imgret.search.results import Results
+
+if TYPE_CHECKING:
+    from imgret.archive.checking import CheckResult
+    from imgret.ingestion.attributes import Joined
+    from imgret.monitoring.episodes import Episode
+    from imgret.monitoring.history import Observation
+    from imgret.monitoring.watches import Watch
 
 
 class Archive:
@@ -78,6 +78,8 @@ class Archive:
     @verb_on(ListOptions)
     def list(self, options: ListOptions) -> Results:
         """List the exact matches of some filters, in order of date."""
+        from imgret.search.listing import list_matches
+
         results = list_matches(self.snapshot(), options)
         write_hits(results, options)
         return results
@@ -85,6 +87,8 @@ class Archive:
     @verb_on(RollUpOptions)
     def roll_up(self, options: RollUpOptions) -> builtins.list[dict[str, Any]]:
         """Total the exact matches by some fields of their scenes."""
+        from imgret.search.listing import roll_up
+
         totals = roll_up(self.snapshot(), options)
         write_records(totals, options.output)
         return totals
@@ -92,6 +96,8 @@ class Archive:
     @verb_on(HistoryOptions)
     def history(self, options: HistoryOptions) -> builtins.list[Observation]:
         """Show a place's heat on each date."""
+        from imgret.monitoring.history import history
+
         series = history(self.snapshot(), options)
         write_history(series, options.output)
         return series
@@ -99,12 +105,16 @@ class Archive:
     @verb_on(EpisodesOptions)
     def episodes(self, options: EpisodesOptions) -> builtins.list[Episode]:
         """Find the stretches of time, anywhere, most like a place between two dates."""
+        from imgret.monitoring.episodes import similar_episodes
+
         episodes = similar_episodes(self.snapshot(), options)
         write_records([vars(episode) for episode in episodes], options.output)
         return episodes
 
     def info(self) -> dict[str, Any]:
         """What it holds, its settings, and the sources that failed."""
+        from imgret.archive.info import archive_info
+
         info = archive_info(self.snapshot())
         for failure in info["failed"]:
             failure["reason"] = spelled(failure["reason"])
@@ -117,35 +127,51 @@ class Archive:
         Returns:
             The sources of the scenes.
         """
+        from imgret.archive.locking import writing
+        from imgret.ingestion.removal import remove_scenes
+
         with writing(self.folder, options.wait) as catalogue:
             return remove_scenes(catalogue, [os.fspath(name) for name in listed(options.scenes)])
 
     @verb_on(CheckOptions)
     def check(self, options: CheckOptions) -> CheckResult:
         """Verify every checksum, and rebuild the damaged files that can be derived."""
+        from imgret.archive.checking import check_archive
+
         return check_archive(self.snapshot(), repair=options.repair, wait=options.wait)
 
     @verb_on(AttributesOptions)
     def add_attributes(self, options: AttributesOptions) -> Joined:
         """Join a table's columns to scenes, to filter and group by."""
+        from imgret.ingestion.attributes import join_attributes
+
         return join_attributes(self.folder, options.table, options.wait)
 
     @verb_on(WatchOptions)
     def add_watch(self, options: WatchOptions) -> Watch:
         """Save a query that each later ingest puts to its new scenes."""
+        from imgret.api.watching import save_watch
+
         return save_watch(self.folder, options)
 
     @verb_on(RemoveWatchOptions)
     def remove_watch(self, options: RemoveWatchOptions) -> None:
         """Delete a watch. Its alerts are kept."""
+        from imgret.archive.locking import writing
+        from imgret.monitoring.watches import remove_watch
+
         with writing(self.folder, options.wait) as catalogue:
             remove_watch(catalogue, options.name)
 
     def watches(self) -> builtins.list[Watch]:
         """The watches, by name."""
+        from imgret.monitoring.watches import list_watches
+
         return list_watches(self.snapshot().catalogue)
 
     @verb_on(AlertsOptions)
     def alerts(self, options: AlertsOptions) -> builtins.list[dict[str, Any]]:
         """The alerts as their receivers got them, oldest first."""
+        from imgret.monitoring.alerts import list_alerts
+
         return list_alerts(self.snapshot().catalogue, options.watch)

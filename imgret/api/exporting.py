@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from imgret.errors import InputError
-from imgret.io.tables import write_csv
-from imgret.monitoring.history import Observation
+from imgret.io.paths import PathLike
 from imgret.options.kinds import listed
 from imgret.options.outputs import ExportOptions, HitFormat, HitOutputs
-from imgret.options.shared import PathLike, Paths
+from imgret.options.shared import Paths
 from imgret.options.signatures import verb_on
 from imgret.search.results import Results
+
+if TYPE_CHECKING:
+    from imgret.monitoring.history import Observation
 
 
 @verb_on(ExportOptions)
@@ -40,14 +42,16 @@ def _write(results: Results, path: PathLike, how: HitFormat) -> None:
 
 
 def write_records(records: Sequence[Mapping[str, Any]], paths: Paths) -> None:
+    from imgret.io.tables import write_csv
+
     for path in listed(paths):
         write_csv(path, records)
 
 
-def write_history(series: Sequence[Observation], paths: Paths) -> None:
+def write_history(series: Sequence["Observation"], paths: Paths) -> None:
     for path in listed(paths):
         if Path(path).suffix.lower() == ".csv":
-            write_csv(path, [observation.to_dict() for observation in series])
+            write_records([observation.to_dict() for observation in series], path)
         else:
             from imgret.report.plots import plot_history
 

@@ -15,7 +15,9 @@ from imgret.io.text import folded
 SCENE_COLUMNS = dict.fromkeys(
     ("scene_id", "scene_name", "file", "filename", "file_name", "path", "image", "product"), "scene"
 )
-_SUFFIX = re.compile(r"\.(tiff?|jp2|png|jpe?g|webp|img|nc|vrt|safe|zip|tar|tar\.gz|tgz|json|safe\.zip)$")
+_SUFFIX = re.compile(
+    r"\.(tiff?|jp2|png|jpe?g|webp|img|nc|vrt|safe|zip|tar|tar\.gz|tgz|json|safe\.zip)$"
+)
 # Enough of a name's end to hold its suffix.
 _ENDING = len(".tiff")
 

@@ -74,10 +74,16 @@ def storing(folder: Path, name: str, written: list[StoredFile]) -> Iterator[Path
     written.append(StoredFile.of(folder / DATA / name))
 
 
-def write_array(path: Path, chunks: Iterable[np.ndarray], dtype: np.dtype, shape: tuple[int, ...]) -> None:
+def write_array(
+    path: Path, chunks: Iterable[np.ndarray], dtype: np.dtype, shape: tuple[int, ...]
+) -> None:
     """A .npy file from chunks. Plain writes report a full disk; a mapped file would crash."""
     with path.open("wb") as stream:
-        header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+        header = {
+            "descr": np.lib.format.dtype_to_descr(dtype),
+            "fortran_order": False,
+            "shape": shape,
+        }
         np.lib.format.write_array_header_1_0(stream, header)
         for chunk in chunks:
             stream.write(np.ascontiguousarray(chunk, dtype).view(np.uint8).data)

@@ -74,7 +74,9 @@ def _option(field: Declared) -> Callable[[Any], Any]:
     kind = option.kind
     if isinstance(kind, Flag):
         flag = f"{field.flag}/--no-{field.flag[2:]}" if field.default is True else field.flag
-        return click.option(flag, field.name, is_flag=True, default=field.default, help=_help(field))
+        return click.option(
+            flag, field.name, is_flag=True, default=field.default, help=_help(field)
+        )
     is_choice = isinstance(kind, Choice)
     return click.option(
         *filter(None, (option.short, field.flag)),

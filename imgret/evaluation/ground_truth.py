@@ -16,12 +16,12 @@ from imgret.evaluation.items import Items
 from imgret.evaluation.matching import Marking, Unmatched, match_annotations
 from imgret.evaluation.queries import Query, example_query, item_query, read_queries
 from imgret.evaluation.topics import Topic
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.text import folded
 from imgret.labels.annotations import Annotation
 from imgret.labels.columns import standard_name
 from imgret.labels.reading import read_annotations
-from imgret.options.evaluate import EvaluateOptions
+from imgret.options.evaluate import ScoringOptions
 
 # The column that groups the items when none is held out.
 DEFAULT_GROUP_COLUMN = "site"
@@ -97,9 +97,7 @@ class GroundTruth:
         return Topic(grades=grades, queries=grouped, exclusions=exclusions)
 
 
-def read_ground_truth(
-    snapshot: Snapshot, source: PathLike, options: EvaluateOptions
-) -> GroundTruth:
+def read_ground_truth(snapshot: Snapshot, source: PathLike, options: ScoringOptions) -> GroundTruth:
     """Read the annotations at `source`, and find what they say of the archive's items."""
     snapshot.require_tiles()
     names = SceneNames(snapshot)
@@ -180,7 +178,7 @@ def _labels_to_score(
 
 
 def _exclusions(
-    items: Items, markings: Sequence[Marking], options: EvaluateOptions, source: PathLike
+    items: Items, markings: Sequence[Marking], options: ScoringOptions, source: PathLike
 ) -> Exclusions:
     """Groups are the values of the held-out column, else of site, else scenes."""
     column = standard_name(options.hold_out or DEFAULT_GROUP_COLUMN)
@@ -207,7 +205,7 @@ def _given_queries(
     snapshot: Snapshot,
     names: SceneNames,
     source: PathLike,
-    options: EvaluateOptions,
+    options: ScoringOptions,
     labels: Collection[str],
 ) -> dict[str, list[Query]]:
     """The queries that the user gave, by label. It is empty if there are none."""

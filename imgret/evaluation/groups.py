@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from imgret.archive.fields import SCENE_FIELDS, scene_values
 from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.items import Items
 from imgret.evaluation.matching import Marking
 from imgret.io.text import folded
-from imgret.search.filters import SCENE_FIELDS, scene_values
 
 
 def groups_in_column(items: Items, column: str, markings: Sequence[Marking]) -> list[str] | None:

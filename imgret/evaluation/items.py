@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from imgret.archive.catalogue import SceneRecord
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.matching import Marking
 

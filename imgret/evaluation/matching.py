@@ -8,8 +8,8 @@ import numpy as np
 from affine import Affine
 from shapely import Geometry, Point, affinity
 
-from imgret.archive.catalogue import SceneRecord
 from imgret.archive.names import SceneNames
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.geo.grid import Grid

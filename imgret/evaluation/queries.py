@@ -9,12 +9,12 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import ImgretError, InputError
 from imgret.evaluation.items import Items
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.tables import Row, read_rows
 from imgret.io.text import folded
 from imgret.labels.columns import ALIASES
 from imgret.metric.model import LOOK
-from imgret.search.examples import most_distinctive
+from imgret.search.resolved import most_distinctive
 from imgret.search.resolving import resolve
 
 _QUERY_ALIASES = ALIASES | {

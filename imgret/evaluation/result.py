@@ -19,7 +19,8 @@ from imgret.evaluation.scores import Scores, SystemResult
 from imgret.evaluation.systems import BASELINES, by_vectors
 from imgret.evaluation.thresholds import DevelopmentSplit
 from imgret.evaluation.topics import Topic
-from imgret.io.files import PathLike, check_outputs, output_file
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike, check_suffix
 from imgret.io.tables import write_csv
 from imgret.labels import trec
 from imgret.options.evaluate import EvaluateOptions
@@ -147,12 +148,10 @@ class Evaluation:
         """
         return [part.to_dict() for part in self.breakdown(by)]
 
-    def missed_gate(self, fail_under: float | None) -> str | None:
-        """A sentence that says that mAP is too low, or None if it is not.
-
-        Args:
-            fail_under: The least mAP that passes. With None, any does.
-        """
+    @property
+    def missed_gate(self) -> str | None:
+        """A sentence that says that mAP is below `fail_under`, or None if it is not."""
+        fail_under = self.options.fail_under
         reached = self.scores.mean["map"]
         if fail_under is not None and reached < fail_under:
             return f"mAP is {reached:.4f}, below the gate of {fail_under}."
@@ -183,7 +182,7 @@ class Evaluation:
         Raises:
             InputError: The name has another ending, or the file cannot be written.
         """
-        check_outputs([path], (".json", ".csv"))
+        check_suffix(path, (".json", ".csv"))
         if Path(path).suffix.lower() == ".csv":
             write_csv(path, self.queries)
         else:

@@ -21,7 +21,7 @@ from imgret.evaluation.scoring import score_chance, score_rankings, score_system
 from imgret.evaluation.systems import CHANCE, HOT_PIXELS, IMGRET, by_hot_pixels, by_vectors, rival
 from imgret.evaluation.thresholds import development_split
 from imgret.evaluation.topics import Topic
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.labels import trec
 from imgret.options.evaluate import EvaluateOptions
 from imgret.search.distance import Distance

@@ -13,7 +13,7 @@ from imgret.evaluation.items import Items
 from imgret.evaluation.queries import Query
 from imgret.evaluation.statistics import SEED
 from imgret.labels.trec import read_run
-from imgret.options.distance import check_distance, parse_weights
+from imgret.options.distance import DistanceOptions, parse_weights
 from imgret.search.distance import Distance
 from imgret.search.resolving import resolve
 
@@ -150,5 +150,5 @@ def _parse_distance(text: str) -> Distance:
     metrics = [part.removeprefix("metric=") for part in settings if part.startswith("metric=")]
     metric = metrics[0] if metrics else "euclidean"
     weights = parse_weights(part for part in settings if not part.startswith("metric="))
-    check_distance(metric, weights)
-    return Distance(metric, weights)
+    checked = DistanceOptions(metric=metric, weight=weights)
+    return Distance(checked.metric, checked.weight)

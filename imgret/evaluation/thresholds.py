@@ -15,8 +15,8 @@ from imgret.evaluation.scoring import score_system
 from imgret.evaluation.statistics import SEED
 from imgret.evaluation.systems import System
 from imgret.evaluation.topics import Topic
-from imgret.io.files import PathLike
-from imgret.options.evaluate import EvaluateOptions
+from imgret.io.paths import PathLike
+from imgret.options.evaluate import ScoringOptions
 from imgret.search.rankers import Ranker
 
 
@@ -61,7 +61,7 @@ def best_threshold(
     Returns:
         The threshold, and words that say where it comes from.
     """
-    truth = read_ground_truth(snapshot, annotations, EvaluateOptions(label=label, level="scene"))
+    truth = read_ground_truth(snapshot, annotations, ScoringOptions(label=label, level="scene"))
     if len(truth.labels) > 1:
         raise InputError(
             f"{annotations} has several labels. Name the one to watch for with --label."

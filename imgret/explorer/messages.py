@@ -61,9 +61,9 @@ _POINTERS = TypeAdapter(Annotated[list[Pointer], Field(max_length=MAX_EXAMPLES)]
 
 
 def read_query(message: Json, follow: Callable[[Pointer], Example]) -> QueryOptions:
-    options = _read(QueryOptions, message | {"k": message.get("k") or USUAL_HITS}, follow)
-    if (options.k or 0) > MAX_HITS:
-        raise InputError(f"-k is {options.k}. The page shows up to {MAX_HITS} hits.")
+    options = _read(QueryOptions, {"k": USUAL_HITS} | message, follow)
+    if options.k is None or options.k > MAX_HITS:
+        raise InputError(f"The page shows up to {MAX_HITS} hits. Give -k from 1 to that.")
     return options
 
 

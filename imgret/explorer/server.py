@@ -44,13 +44,18 @@ class TooLargeError(InputError):
 def serve(archive: Archive, options: ExploreOptions, announce: Callable[[str], None]) -> None:
     """Run until Ctrl-C. `announce` gets the page's address."""
     archive.snapshot().require_tiles()
-    judgements = Judgements(Path(options.judgements or archive.folder / "judgements.csv").absolute())
-    with _listen(options.port) as listener, tempfile.TemporaryDirectory(prefix="imgret-") as scratch:
+    judgements = Judgements(
+        Path(options.judgements or archive.folder / "judgements.csv").absolute()
+    )
+    with (
+        _listen(options.port) as listener,
+        tempfile.TemporaryDirectory(prefix="imgret-") as scratch,
+    ):
         session = Session(archive, judgements, Uploads(Path(scratch)))
         session.warm_up()
         config = uvicorn.Config(create_app(session), lifespan="off", ws="none", log_level="error")
         announce(f"http://{HOST}:{listener.getsockname()[1]}/")
-        # uvicorn raises the signal again once it has stopped. This lets the scratch folder go first.
+        # uvicorn raises the signal again once it has stopped. The scratch folder must go first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
@@ -61,7 +66,8 @@ def _listen(port: int) -> socket.socket:
         listener = socket.create_server((HOST, port))
     except OSError as error:
         raise ServerError(
-            f"Port {port} cannot be used ({error.strerror}). Choose another --port, or leave it out."
+            f"Port {port} cannot be used ({error.strerror}). "
+            "Choose another --port, or leave it out."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -71,7 +77,9 @@ def create_app(session: Session) -> Starlette:
     async def upload(request: Request) -> Response:
         content = await _body(request, MAX_UPLOAD_BYTES)
         name = request.query_params.get("name", "")
-        return JSONResponse({"upload": await run_in_threadpool(session.uploads.save, name, content)})
+        return JSONResponse(
+            {"upload": await run_in_threadpool(session.uploads.save, name, content)}
+        )
 
     options = JSON_OBJECT.validate_json
     routes = [
@@ -87,7 +95,9 @@ def create_app(session: Session) -> Starlette:
         _post("judged", session.judged, Assessor.model_validate_json),
         _post("judge", session.judge, Judgement.model_validate_json),
         _post("evaluate", session.evaluate, Assessor.model_validate_json),
-        Mount("/leaflet", StaticFiles(directory=str(resources.files("xstatic.pkg.leaflet") / "data"))),
+        Mount(
+            "/leaflet", StaticFiles(directory=str(resources.files("xstatic.pkg.leaflet") / "data"))
+        ),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(

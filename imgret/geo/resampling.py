@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from imgret.geo.box import Box
 
@@ -71,5 +70,7 @@ def _clamped(position: float, length: int) -> float:
 
 def _resized(values: np.ndarray, window: Box, shape: tuple[int, int]) -> np.ndarray:
     rows, cols = shape
+    from PIL import Image
+
     image = Image.fromarray(values).resize((cols, rows), Image.Resampling.BILINEAR, window)
     return np.asarray(image)

@@ -9,7 +9,7 @@ from imgret.archive.names import SCENE_COLUMNS, SceneNames
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.tables import Row, read_rows
 
 # By the scene's key and the attribute's name.

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from imgret.geo.box import Box
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.scene_table import SceneRecord
 from imgret.errors import SceneError
+from imgret.geo.box import Box
 from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels, touching
 from imgret.ingestion.describing import Failure, Opened
 from imgret.io.files import fingerprint

@@ -90,7 +90,9 @@ class IngestResult:
         self.failed += committed.failed
 
 
-def run_ingest(folder: Path, options: SourceOptions, workers: Workers, steps: Steps) -> IngestResult:
+def run_ingest(
+    folder: Path, options: SourceOptions, workers: Workers, steps: Steps
+) -> IngestResult:
     found = steps.discover(options)
     with write_lock(folder, options.wait), closing(Destination(folder, options)) as destination:
         if destination.catalogue:
@@ -183,7 +185,9 @@ class _Run:
         pending = self._pending
         catalogue = self._ledger.catalogue
         if pending.scenes:
-            self._steps.commit(pending, self._steps.build_index(pending, catalogue, last), self._ledger)
+            self._steps.commit(
+                pending, self._steps.build_index(pending, catalogue, last), self._ledger
+            )
         elif pending:
             self._steps.commit(pending, Change(Snapshot(catalogue)), self._ledger)
         self._result.count(pending)

@@ -4,20 +4,17 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from imgret.errors import InputError
 from imgret.geo.areas import wrapped
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.vector_files import VECTOR_SUFFIXES, read_features
 
-AreaLike: TypeAlias = PathLike | Sequence[float] | BaseGeometry
 
-
-def parse_area(area: AreaLike) -> BaseGeometry:
+def parse_area(area: PathLike | Sequence[float] | BaseGeometry) -> BaseGeometry:
     """Read an area in degrees from west,south,east,north, or from a file of polygons.
 
     A box whose west is greater than its east crosses the antimeridian. A geometry is returned as

@@ -2,15 +2,14 @@
 
 import os
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
 
 from imgret.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from imgret.io.paths import PathLike
 
 
 @contextmanager
@@ -42,28 +41,3 @@ def output_file(path: PathLike) -> Iterator[Path]:
 def fingerprint(*values: object) -> str:
     """Sixteen hex digits that stand for the values, the same in every process."""
     return xxhash.xxh3_64_hexdigest(repr(values).encode(errors="replace"))
-
-
-def check_outputs(
-    outputs: Iterable[PathLike], suffixes: Collection[str], inputs: Iterable[object] = ()
-) -> None:
-    """Refuse, before any work is done, an output that has the wrong suffix or is also an input.
-
-    With no `suffixes`, any suffix will do.
-    """
-    input_paths = _real_paths(inputs)
-    for path in outputs:
-        if suffixes and Path(path).suffix.lower() not in suffixes:
-            raise InputError(
-                f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}."
-            )
-        if os.path.realpath(path) in input_paths:
-            raise InputError(
-                f"{path} is also an input, and would be overwritten. Choose another name."
-            )
-
-
-def _real_paths(inputs: Iterable[object]) -> set[str]:
-    """Every path that the inputs may name. An example can be written FILE@WINDOW."""
-    texts = [str(given) for given in inputs if given]
-    return {os.path.realpath(part) for text in texts for part in (text, *text.split("@"))}

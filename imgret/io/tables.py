@@ -14,7 +14,8 @@ from charset_normalizer import from_bytes
 
 from imgret.errors import InputError
 from imgret.io.dates import readings
-from imgret.io.files import PathLike, output_file
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike
 
 logger = logging.getLogger(__name__)
 

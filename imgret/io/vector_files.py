@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from imgret.errors import InputError
 from imgret.geo.grid import DEGREES
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.tables import read_text
 
 VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")

@@ -8,8 +8,6 @@ from shapely import Geometry
 
 from imgret.io.dates import Period
 
-# Given in place of a file, this says that each scene's label is the name of its folder.
-FOLDERS = "folders"
 # The label of annotations that name none.
 RELEVANT = "relevant"
 

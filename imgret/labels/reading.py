@@ -6,15 +6,16 @@ from pathlib import Path
 
 from imgret.archive.names import SceneNames
 from imgret.errors import InputError
-from imgret.io.files import PathLike
+from imgret.io.paths import PathLike
 from imgret.io.tables import Row, column_name, read_rows
 from imgret.io.text import folded
 from imgret.io.vector_files import VECTOR_SUFFIXES, read_features
-from imgret.labels.annotations import FOLDERS, Annotation
+from imgret.labels.annotations import Annotation
 from imgret.labels.columns import ALIASES
 from imgret.labels.masks import MASK_SUFFIXES, from_masks
 from imgret.labels.rows import from_rows
 from imgret.labels.trec import read_qrels
+from imgret.options.shared import FOLDERS
 
 # A table's header is the first line that names one of these.
 _KEY_COLUMNS = ("scene", "tile", "lon", "x")

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from imgret.errors import InputError
-from imgret.io.files import PathLike, output_file
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike
 from imgret.io.tables import read_text
 
 # Each item's score, by query and then by item.

@@ -64,7 +64,8 @@ class _Tester:
         self._tested = record.last_scene
         self._metric = snapshot.load_metric(record.metric)
         examples = self._vectors(record.descriptors, record.tiles)
-        self._ranker = ranker_for(*np.split(examples, [len(self.watch.like)]))
+        like, unlike = np.split(examples, [len(self.watch.like)])
+        self._ranker = ranker_for(like, unlike)
 
     def alerts(self) -> list[Json]:
         snapshot = self._snapshot

@@ -6,7 +6,6 @@ config table, the page's messages, the Python signature and the flow all derive 
 
 import reprlib
 from dataclasses import MISSING, dataclass, fields
-from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 from imgret.errors import InputError
@@ -85,9 +84,17 @@ class Options:
             raise InputError(f"{name}: {error}") from None
 
 
-@cache
 def declared(options: type[Options]) -> tuple[Declared, ...]:
     """A verb's fields: those that Python takes by position, its own, then each base's."""
+    if options not in _DECLARED:
+        _DECLARED[options] = _read_fields(options)
+    return _DECLARED[options]
+
+
+_DECLARED: dict[type[Options], tuple[Declared, ...]] = {}
+
+
+def _read_fields(options: type[Options]) -> tuple[Declared, ...]:
     order = [name for owner in options.__mro__ for name in vars(owner).get("__annotations__", ())]
     found = []
     for field in fields(options):

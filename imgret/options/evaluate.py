@@ -4,14 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, declared
 from imgret.options.distance import DistanceOptions
 from imgret.options.kinds import Choice, Count, File, FileOrText, Kind, Many, Number, listed
 from imgret.options.outputs import Output, refuse_overwriting
-from imgret.options.shared import PathLike, Paths
+from imgret.options.shared import FOLDERS, Paths
 
-# As annotations, this word means that each scene is labelled by its folder's name.
-FOLDERS = "folders"
 # Precision and recall are reported at these ranks, beside the user's own.
 USUAL_CUTOFFS = (1, 5, 10, 20)
 # All that a TREC run, which has no tiles, can be scored with.
@@ -19,7 +18,6 @@ _FOR_A_RUN = {
     *("run", "qrels", "k", "within", "compare", "ties", "unjudged"),
     *("report", "note", "output", "fail_under"),
 }
-
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

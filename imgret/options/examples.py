@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Protocol, TypeAlias
 
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option
 from imgret.options.kinds import FileOrText, Many, Names, as_names, listed
-from imgret.options.shared import AreaLike, DayLike, PathLike, Scaling
+from imgret.options.shared import AreaLike, DayLike, Scaling
 
 # The regression over several examples takes time as the cube of their count.
 MAX_EXAMPLES = 1000

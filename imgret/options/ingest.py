@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
-from imgret.io.paths import absolute_path
 from imgret.errors import InputError
+from imgret.io.paths import PathLike, absolute_path
 from imgret.options.declaration import Option
 from imgret.options.kinds import Count, File, FileOrText, Flag, Kind, Many, Names, Number
-from imgret.options.shared import AreaAndDates, PathLike, Paths, Scaling, Writing
+from imgret.options.shared import AreaAndDates, Paths, Scaling, Writing
 
 # The networks halve a tile four times, so a smaller one leaves them nothing.
 MIN_TILE = 16
@@ -34,7 +34,9 @@ class SourceOptions(Scaling, AreaAndDates, Writing):
             metavar="SOURCE",
         ),
     ]
-    archive: Annotated[PathLike | None, Option(File(), "The archive's folder; made if need be.", metavar="DIR")] = None
+    archive: Annotated[
+        PathLike | None, Option(File(), "The archive's folder; made if need be.", metavar="DIR")
+    ] = None
     _: KW_ONLY
     chips: Annotated[bool | None, Option(Flag(), "Make each file one tile.")] = None
     tile_size: Annotated[

@@ -263,4 +263,4 @@ def _as_number(value: Any) -> float:
             raise ValueError("Give a number") from None
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
         raise ValueError("Give a number")
-    return value if type(value) is int else float(value)
+    return int(value) if isinstance(value, numbers.Integral) else float(value)

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike, check_suffix
 from imgret.options.declaration import Option, Options
 from imgret.options.kinds import Choice, File, Flag, Many, listed
-from imgret.options.shared import PathLike, Paths
+from imgret.options.shared import Paths
 
 
 class Output(File):
@@ -22,11 +23,9 @@ class Output(File):
 
     def checked(self, value: Any) -> Any:
         path = super().checked(value)
-        if Path(path).suffix.lower() in self.suffixes or (self.or_folder and is_folder(path)):
-            return path
-        raise InputError(
-            f"Cannot tell what to write to {path}. End its name in {', '.join(self.suffixes)}."
-        )
+        if not (self.or_folder and is_folder(path)):
+            check_suffix(path, self.suffixes)
+        return path
 
 
 def is_folder(path: PathLike) -> bool:
@@ -49,7 +48,9 @@ def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[object]) ->
 
 
 HITS_FILE = Output(".png", ".csv", ".json", ".geojson", ".gpkg", ".parquet", or_folder=True)
-_HITS_FORMATS = "a contact sheet (.png), .csv, .json, .geojson, .gpkg, .parquet, or chips in FOLDER/"
+_HITS_FORMATS = (
+    "a contact sheet (.png), .csv, .json, .geojson, .gpkg, .parquet, or chips in FOLDER/"
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,7 +76,9 @@ class HitFormat(Options):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HitOutputs(HitFormat):
-    output: Annotated[Paths, Option(Many(HITS_FILE), f"Also write {_HITS_FORMATS}.", short="-o")] = ()
+    output: Annotated[
+        Paths, Option(Many(HITS_FILE), f"Also write {_HITS_FORMATS}.", short="-o")
+    ] = ()
 
     def check(self) -> None:
         super().check()

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
 from imgret.options.kinds import Count, Duration, File, Flag, Kind
-from imgret.options.shared import PathLike
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,12 +1,12 @@
 """The options that several verbs have in common."""
 
 import datetime
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Protocol, TypeAlias
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
 from imgret.options.kinds import Area, Day, Kind, Many, Number
 
@@ -14,6 +14,8 @@ from imgret.options.kinds import Area, Day, Kind, Many, Number
 DEFAULT_WAIT = 10.0
 # Far more than anyone types. Each condition is a pass over every tile.
 MAX_CONDITIONS = 100
+# As annotations, this word means that each scene is labelled by its folder's name.
+FOLDERS = "folders"
 
 
 class Geometry(Protocol):
@@ -23,7 +25,6 @@ class Geometry(Protocol):
     def geom_type(self) -> str: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Sequence[PathLike]
 AreaLike: TypeAlias = PathLike | Sequence[float] | Geometry
 DayLike: TypeAlias = str | datetime.date

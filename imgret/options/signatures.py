@@ -27,7 +27,9 @@ def verb(
 
 def verb_on(
     options: Callable[Given, Checked], *, plain: bool = False
-) -> Callable[[Callable[[Subject, Checked], Result]], Callable[Concatenate[Subject, Given], Result]]:
+) -> Callable[
+    [Callable[[Subject, Checked], Result]], Callable[Concatenate[Subject, Given], Result]
+]:
     """The same for `function(subject, options)`, such as a method."""
     return lambda function: _spread(function, options, plain)
 

@@ -3,9 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option
 from imgret.options.kinds import File, Flag, Many
-from imgret.options.shared import PathLike, Paths, Writing
+from imgret.options.shared import Paths, Writing
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
-from imgret.options.evaluate import FOLDERS
 from imgret.options.examples import ExampleFiles, Like, Unlike
 from imgret.options.kinds import File, Flag, Kind, Many, Number
-from imgret.options.shared import Bbox, PathLike, Paths, Where, Writing
+from imgret.options.shared import FOLDERS, Bbox, Paths, Where, Writing
 
 BLOCK = "block:"
 WEBHOOK = ("http://", "https://")

@@ -46,7 +46,7 @@ def render_window(pixels: Pixels, box: Box, roles: Sequence[str], view: str) -> 
 
 def _mark(picture: Image.Image, hot: HotPixels, box: Box) -> None:
     zoom = np.array([picture.width / box.width, picture.height / box.height])
-    half = np.maximum(0, hot.step * zoom - 1) / 2
+    half = np.maximum(0, zoom * hot.step - 1) / 2
     centres = (np.c_[hot.x, hot.y][hot.inside(box)] - (box.left, box.top)) * zoom
     draw = ImageDraw.Draw(picture)
     for centre in centres:

@@ -10,8 +10,10 @@ from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.cases import pick_cases
 from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.result import Evaluation
-from imgret.io.files import PathLike, output_file
-from imgret.pictures.tiles import png, tile_pictures
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike
+from imgret.pictures.rendering import png
+from imgret.pictures.tiles import tile_pictures
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.hits import Hit, make_hits

@@ -1,19 +1,19 @@
 """Hits as files. The name's ending chooses the format."""
 
 import json
-import os
-from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from imgret.errors import InputError, SceneError
-from imgret.io.files import PathLike, check_outputs, output_file
-from imgret.search.hits import Hit, Results
+from imgret.errors import SceneError
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike
+from imgret.options.outputs import is_folder
+from imgret.search.hits import Hit
+from imgret.search.results import Results
 
-SUFFIXES = (".png", ".csv", ".json", ".geojson", ".gpkg", ".parquet")
 # A table with no hit still has these columns.
 _HIT_COLUMNS = [field.name for field in fields(Hit) if field.name != "attributes"]
 # These hold text, though every hit may lack a value to show it.
@@ -22,37 +22,10 @@ _OPTIONAL_TEXT_COLUMNS = ("date", "sensor")
 _GEOPACKAGE_COLUMNS = ("fid", "geom")
 
 
-def check_targets(paths: Iterable[PathLike], inputs: Iterable[object] = ()) -> None:
-    """Refuse, before any work, a file of no known format or one that is among the `inputs`."""
-    files = [path for path in paths if not _is_folder(path)]
-    check_outputs(files, SUFFIXES, inputs)
-
-
-def export(results: Results, path: PathLike, *, vectors: bool = False, view: str = "auto") -> None:
-    """Write hits to a file, or as chips to a folder.
-
-    Args:
-        results: What a query or a list returned, or a slice of it.
-        path: A contact sheet (.png), .csv, .json, .geojson, .gpkg or GeoParquet (.parquet) file.
-            A folder, or a name that ends in a slash, gets a GeoTIFF chip of each hit.
-        vectors: Whether to add each tile's vector. Only GeoParquet can hold it.
-        view: The colours of a contact sheet: "auto", "true" or "heat".
-
-    Raises:
-        InputError: The format is unknown or cannot hold vectors, or the file cannot be written.
-        SceneError: Some chips were not written, because their sources cannot be read.
-    """
-    if not isinstance(results, Results):
-        raise InputError(
-            "Only the results of a query or a list, or a slice of them, can be exported."
-        )
-    check_targets([path])
+def write_export(results: Results, path: PathLike, *, vectors: bool, view: str) -> None:
+    """`vectors` applies only to GeoParquet, and `view` only to a contact sheet."""
     suffix = Path(path).suffix.lower()
-    if vectors and suffix != ".parquet":
-        raise InputError(
-            f"Vectors go only into GeoParquet, which {path} is not. End its name in .parquet."
-        )
-    if _is_folder(path):
+    if is_folder(path):
         _write_chips(results, Path(path))
     elif suffix == ".csv":
         _write_csv(results, path)
@@ -84,10 +57,6 @@ def feature_collection(results: Results) -> dict[str, Any]:
         "metric_version": results.metric_version,
         "features": features,
     }
-
-
-def _is_folder(path: PathLike) -> bool:
-    return os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir()
 
 
 def _write_csv(results: Results, path: PathLike) -> None:

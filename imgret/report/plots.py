@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 from imgret.evaluation.measures import RECALL_LEVELS
 from imgret.evaluation.scores import SystemResult
 from imgret.evaluation.systems import BASELINES, CHANCE, HOT_PIXELS
-from imgret.io.files import PathLike, check_outputs, output_file
+from imgret.io.files import output_file
+from imgret.io.paths import PathLike, check_suffix
 from imgret.monitoring.history import Observation
 
 _STYLE: dict[Any, Any] = {
@@ -162,7 +163,7 @@ def plot_history(series: Sequence[Observation], path: PathLike) -> None:
         series: The place's history, with at least one date.
         path: A .png, .svg or .pdf file.
     """
-    check_outputs([path], (".png", ".svg", ".pdf"))
+    check_suffix(path, (".png", ".svg", ".pdf"))
     panels = [_draw_hot_area]
     if series[0].distance is not None:
         panels.append(_draw_distance)

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from imgret.features.colours import channels
 from imgret.pictures.tiles import example_picture, tile_pictures
-from imgret.search.examples import Resolved
-from imgret.search.hits import Results
+from imgret.search.resolved import Resolved
+from imgret.search.results import Results
 
 # The layout, in pixels. A cell is a square picture over a caption of three lines.
 PICTURE_SIDE = 192

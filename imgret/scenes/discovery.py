@@ -9,7 +9,6 @@ from typing import Protocol
 
 from imgret.errors import SceneError
 from imgret.io import remote
-from imgret.io.files import PathLike
 from imgret.io.listings import (
     CONTAINER_SUFFIXES,
     Folder,
@@ -18,6 +17,7 @@ from imgret.io.listings import (
     list_folder,
     tree,
 )
+from imgret.io.paths import PathLike
 from imgret.scenes.catalogues import Selection, stac_products
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.products import landsat, loose, raster, sentinel2, stac

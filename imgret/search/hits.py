@@ -65,7 +65,9 @@ def make_hits(snapshot: Snapshot, groups: Groups, ranker: Ranker | None) -> tupl
     scenes = snapshot.scenes_of(tiles["scene"].tolist())
     distances = _distances(snapshot, rows, ranker)
     hits = []
-    for index, (row, col, pixels, area, lon, lat, cloud, valid) in enumerate(tiles[_SHOWN].tolist()):
+    for index, (row, col, pixels, area, lon, lat, cloud, valid) in enumerate(
+        tiles[_SHOWN].tolist()
+    ):
         scene = scenes[index]
         members = groups[index]
         if len(members) > 1 and pixels:

@@ -1,11 +1,9 @@
 """Examples given as files or arrays, cut and described just as an ingest would."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from imgret.scenes.model import Calibration
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.colours import brightness
@@ -17,7 +15,7 @@ from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels
 from imgret.metric.model import STEP
 from imgret.options.examples import Example
 from imgret.scenes.arrays import array_scene, as_bands
-from imgret.scenes.model import Scene
+from imgret.scenes.model import Calibration, Scene
 from imgret.scenes.pixels import Reader, array_reader, open_pixels
 from imgret.search.resolved import Resolved, most_distinctive, region_of, why_chosen
 from imgret.tiles.cutting import Cut, cut_tiles, locate
@@ -102,7 +100,9 @@ def _under_region(grid: Grid, example: Example, settings: Settings) -> Box | Non
     return Box(*map(round, edges))
 
 
-def _described(read: Reader, scene: Scene, frame: Frame, label: str, snapshot: Snapshot) -> Resolved:
+def _described(
+    read: Reader, scene: Scene, frame: Frame, label: str, snapshot: Snapshot
+) -> Resolved:
     settings = snapshot.settings
     rows, cols = frame.lattice(settings.overlap)
     count = len(rows) * len(cols)

@@ -4,7 +4,6 @@ import os
 
 import numpy as np
 
-from imgret.tiles.record import tile_id
 from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
@@ -12,8 +11,8 @@ from imgret.io.remote import is_remote
 from imgret.metric.model import LOOK
 from imgret.options.examples import Example, ExampleFiles, ExampleLike, Examples, parse_example
 from imgret.search.filters import Filter
-from imgret.search.patches import from_array, from_file, from_scene
 from imgret.search.resolved import Resolved, most_distinctive, region_of, why_chosen
+from imgret.tiles.record import tile_id
 
 
 def resolve_all(given: Examples, files: ExampleFiles, snapshot: Snapshot) -> tuple[Resolved, ...]:
@@ -27,6 +26,8 @@ def resolve(given: ExampleLike, snapshot: Snapshot) -> Resolved:
             return _at_place(example, snapshot)
         if isinstance(example.source, str | os.PathLike):
             return _named(os.fspath(example.source), example, snapshot)
+        from imgret.search.patches import from_array
+
         return from_array(example, snapshot)
     except SceneError as error:
         raise SceneError(f"The example {example}: {error}.") from error
@@ -37,6 +38,8 @@ def _named(source: str, example: Example, snapshot: Snapshot) -> Resolved:
     row = snapshot.find_tile(source)
     if row is not None:
         return _stored(np.array([row]), example, snapshot)
+    from imgret.search.patches import from_file, from_scene  # a query by tile starts without them
+
     if os.path.exists(source) or is_remote(source):
         return from_file(source, example, snapshot)
     record = SceneNames(snapshot).find(source)
@@ -75,6 +78,8 @@ def _at_place(example: Example, snapshot: Snapshot) -> Resolved:
     stored = _stored(rows, example, snapshot)
     if example.place:
         return stored
+    from imgret.search.patches import from_scene
+
     scene = snapshot.scene(int(stored.tile["scene"][0])).scene
     try:
         return from_scene(scene, example, f"{example} in {scene.name}", snapshot)

@@ -7,9 +7,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from imgret.geo.box import Box
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
+from imgret.geo.box import Box
 from imgret.search.grouping import Groups, footprint
 from imgret.search.hits import Hit
 from imgret.search.resolved import Resolved

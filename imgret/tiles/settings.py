@@ -3,12 +3,14 @@
 import json
 import os
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from imgret.errors import ModelError, SceneError
 from imgret.features.descriptors import VERSION, Block
-from imgret.features.extractor import Extractor, load_extractor, model_digest
 from imgret.scenes.model import Calibration, Scene
+
+if TYPE_CHECKING:
+    from imgret.features.extractor import Extractor
 
 _SHOWN = ("bands", "resolution", "tile_size", "overlap", "chips", "features")
 
@@ -41,7 +43,9 @@ class Settings:
     model_digest: str = ""
     descriptor_version: int = VERSION
 
-    def extractor(self) -> Extractor:
+    def extractor(self) -> "Extractor":
+        from imgret.features.extractor import load_extractor, model_digest
+
         if self.descriptor_version != VERSION or model_digest(self.features) != self.model_digest:
             raise ModelError(
                 f"The features {self.features} have changed since the archive was made. "

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from imgret.errors import InputError
 from imgret.io.areas import parse_area
 from imgret.io.dates import parse_period
-from imgret.search.examples import parse_example
+from imgret.options.examples import parse_example
 
 
 @given(st.text(max_size=30))

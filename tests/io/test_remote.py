@@ -169,7 +169,7 @@ def test_an_api_search_pages_and_reads_only_what_is_asked(web, tmp_path):
 
 
 def test_an_api_needs_a_collection(web, tmp_path):
-    assert "--collection" in ingest(f"{web.url}/stac", tmp_path / "a").failed[0].reason
+    assert "`collection`" in ingest(f"{web.url}/stac", tmp_path / "a").failed[0].reason
 
 
 @pytest.mark.parametrize("served", [True, False])

@@ -22,9 +22,13 @@ def site(tmp_path_factory):
     archive = archive_of(scenes, folder / "a")
     (scenes / "simulated_elm_2024-04-22.tif").unlink()
     with subprocess.Popen(
-        [*IMGRET, "explore", "--archive", archive.folder, "--no-browser"], stdout=subprocess.PIPE, text=True
+        [*IMGRET, "explore", "--archive", archive.folder, "--no-browser"],
+        stdout=subprocess.PIPE,
+        text=True,
     ) as server:
-        yield SimpleNamespace(url=re.search(r"http\S+/", server.stdout.readline())[0], archive=archive)
+        yield SimpleNamespace(
+            url=re.search(r"http\S+/", server.stdout.readline())[0], archive=archive
+        )
         server.terminate()
 
 
@@ -34,14 +38,18 @@ def page(site):
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         page, faults = (
-            playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1366, "height": 768}),
+            playwright.chromium.launch(executable_path=chromium).new_page(
+                viewport={"width": 1366, "height": 768}
+            ),
             [],
         )
         page.on("pageerror", faults.append)
         page.on(
             "request",
             lambda request: (
-                site.url[:-1] in request.url or request.url.startswith("data:") or faults.append(request.url)
+                site.url[:-1] in request.url
+                or request.url.startswith("data:")
+                or faults.append(request.url)
             ),
         )
         page.goto(site.url)
@@ -72,9 +80,9 @@ def test_search_judge_search_again_export_and_evaluate(page, site):
     shown = [hit.get_attribute("data-tile") for hit in hits.all()]
     with page.expect_download() as download:
         page.select_option("#export", "csv")
-    assert [row["tile"] for row in csv.DictReader(download.value.path().read_text().splitlines())] == shown and len(
-        shown
-    ) < 24
+    assert [
+        row["tile"] for row in csv.DictReader(download.value.path().read_text().splitlines())
+    ] == shown and len(shown) < 24
 
     page.click("#evaluate")
     judgements = site.archive.folder / "judgements.csv"
@@ -89,7 +97,9 @@ def test_search_judge_search_again_export_and_evaluate(page, site):
         "--unjudged",
         "skip",
     )
-    expect(page.locator("#message")).to_contain_text(f"3 right ones as a query: imgret {result['mean']['map']:.3f}")
+    expect(page.locator("#message")).to_contain_text(
+        f"3 right ones as a query: imgret {result['mean']['map']:.3f}"
+    )
 
     page.once("dialog", lambda dialog: dialog.accept("flows"))
     page.click("#watch")
@@ -105,9 +115,13 @@ def test_a_box_a_file_and_the_filters_on_a_phone(page):
     page.mouse.down()
     page.mouse.move(box["x"] + 250, box["y"] + 200)
     page.mouse.up()
-    expect(page.locator("#examples img")).to_have_attribute("title", re.compile("^a box in simulated_birch"))
+    expect(page.locator("#examples img")).to_have_attribute(
+        "title", re.compile("^a box in simulated_birch")
+    )
     page.set_input_files("#file", SAMPLE / "simulated_flow.tif")
-    expect(page.locator("#examples img")).to_have_attribute("title", re.compile("^simulated_flow.tif.*345 hot"))
+    expect(page.locator("#examples img")).to_have_attribute(
+        "title", re.compile("^simulated_flow.tif.*345 hot")
+    )
     page.select_option("[name=sensor]", "landsat-8/9")
     expect(page.locator("#hits li").first).to_contain_text(re.compile("elm|dogwood"))
     page.fill("[name=where]", "volcano = Etna")
@@ -129,12 +143,19 @@ def test_a_box_a_file_and_the_filters_on_a_phone(page):
 def test_other_origins_and_hosts_are_refused(site, headers):
     assert requests.get(f"{site.url}api/archive").ok
     assert requests.get(f"{site.url}api/archive", headers=headers).status_code == 403
-    assert requests.post(f"{site.url}api/upload?name=x.tif", b"x", headers=headers).status_code == 403
+    assert (
+        requests.post(f"{site.url}api/upload?name=x.tif", b"x", headers=headers).status_code == 403
+    )
 
 
 def test_nothing_but_the_archive_is_served(site):
     outside = str(SAMPLE / "simulated_flow.tif")
-    for pointer in ({"tile": outside}, {"scene": outside}, {"upload": "../" * 9 + str(SAMPLE)}, {"source": outside}):
+    for pointer in (
+        {"tile": outside},
+        {"scene": outside},
+        {"upload": "../" * 9 + str(SAMPLE)},
+        {"source": outside},
+    ):
         assert requests.post(f"{site.url}api/search", json={"like": [pointer]}).status_code == 400
     assert requests.post(f"{site.url}api/upload?name=x.vrt", b"x").status_code == 400
     connection = http.client.HTTPConnection(site.url[7:-1])

@@ -14,20 +14,27 @@ from imgret.geo.box import Box
 from imgret.scenes.discovery import find_products
 from imgret.scenes.pixels import open_pixels
 
-FLOW_DATES = {f"2017-{day}" for day in ("03-02", "03-16", "03-18", "03-19", "03-29", "04-05", "04-08")}
+FLOW_DATES = {
+    f"2017-{day}" for day in ("03-02", "03-16", "03-18", "03-19", "03-29", "04-05", "04-08")
+}
 
 
 @pytest.fixture(scope="module")
 def volcanoes(data, network, tmp_path_factory):
     return archive_of(
-        data / "volcanoes/scenes", tmp_path_factory.mktemp("volcanoes") / "a", features=None, workers=None
+        data / "volcanoes/scenes",
+        tmp_path_factory.mktemp("volcanoes") / "a",
+        features=None,
+        workers=None,
     )
 
 
 @pytest.fixture(scope="module")
 def etna(data, network, tmp_path_factory):
     return archive_of(
-        [data / "etna2017", data / "landsat_crops/liverpool_L2"], tmp_path_factory.mktemp("etna") / "a", features=None
+        [data / "etna2017", data / "landsat_crops/liverpool_L2"],
+        tmp_path_factory.mktemp("etna") / "a",
+        features=None,
     )
 
 
@@ -45,11 +52,18 @@ def test_eruptions_at_other_sites(volcanoes, data):
     result = cli_json("evaluate", "--archive", volcanoes.folder, *options)
     assert result["mean"]["map"] >= 0.94 and result["with_heat"]["map"] >= 0.97
     assert result["baselines"]["chance"]["map"] == pytest.approx(0.40, abs=0.01)
-    assert result["feedback"][0]["with_feedback"]["map"] > result["feedback"][0]["hot_pixel_count"]["map"]
+    assert (
+        result["feedback"][0]["with_feedback"]["map"]
+        > result["feedback"][0]["hot_pixel_count"]["map"]
+    )
 
 
 def test_the_example_matters(volcanoes):
-    for where, alike in (("hot_pixels = 0", (0, 0)), ("hot_pixels = 8", (2, 60)), ("hot_pixels > 600", (100, 4096))):
+    for where, alike in (
+        ("hot_pixels = 0", (0, 0)),
+        ("hot_pixels = 8", (2, 60)),
+        ("hot_pixels > 600", (100, 4096)),
+    ):
         found = [
             hit.hot_pixels
             for example in volcanoes.list(8, group="tile", where=where)
@@ -60,14 +74,17 @@ def test_the_example_matters(volcanoes):
 
 @pytest.mark.parametrize("day", ["2017-03-02", "2017-03-18"])
 def test_a_landsat_flow_finds_the_sentinel_2_flows(etna, data, day):
-    hits = etna.query(data / f"etna2017/etna_l8_{day}.tif", k=5, group="scene", where="sensor = sentinel-2")
+    hits = etna.query(
+        data / f"etna2017/etna_l8_{day}.tif", k=5, group="scene", where="sensor = sentinel-2"
+    )
     assert {hit.date for hit in hits} <= FLOW_DATES and min(hit.hot_pixels for hit in hits) > 200
 
 
 def test_momotombo_finds_etnas_lava(etna, data):
     results = etna.query(data / "landsat_crops/momotombo_L1")
     assert (
-        all(hit.scene.startswith("etna") and hit.hot_pixels > 50 for hit in results) and results[0].date in FLOW_DATES
+        all(hit.scene.startswith("etna") and hit.hot_pixels > 50 for hit in results)
+        and results[0].date in FLOW_DATES
     )
     left, top, width, height = map(int, re.findall(r"\d+", results.like[0].stands_for)[:4])
     assert left - width < 240 < left + 2 * width and top - height < 105 < top + 2 * height
@@ -80,7 +97,10 @@ def test_eurosat(data, network, tmp_path):
 
 def test_towns_stay_in_land_cover_search(data, tmp_path):
     archive = archive_of(
-        data / "eurosat_13band", tmp_path / "a", chips=True, bands="-,B02,B03,B04,-,-,-,-,-,-,B11,B12,B8A"
+        data / "eurosat_13band",
+        tmp_path / "a",
+        chips=True,
+        bands="-,B02,B03,B04,-,-,-,-,-,-,B11,B12,B8A",
     )
     assert len(archive.list(where="hot_pixels > 0")) <= 1
 
@@ -89,18 +109,25 @@ def test_the_over_range_pixels_of_a_wildfire(data):
     scene = opened(data / "landsat_crops/corumba_wildfire_L1")
     with open_pixels(scene, {}) as read, rasterio.open(scene.band("swir22").path) as file:
         zeros = file.read(1) == 0
-        assert zeros.sum() == 109 and (read(Box(0, 0, 667, 901), (901, 667)).infrared[2].values[zeros] >= 1).all()
+        assert (
+            zeros.sum() == 109
+            and (read(Box(0, 0, 667, 901), (901, 667)).infrared[2].values[zeros] >= 1).all()
+        )
 
 
 def level_1(elevation, gain=2e-5, bias=-0.1):
     return gain / math.sin(math.radians(elevation)), bias / math.sin(math.radians(elevation))
 
 
-# By the end of a product's path: its date, then its red band's file, scale and offset, as its metadata gives them.
+# By the end of a product's path: its date, and its red band's file, scale and offset as declared.
 PRODUCTS = {
     "LC08_L1GT_089074_20220506_20220512_02_T2": ("2022-05-06", "_B4.TIF", *level_1(43.24426868)),
     "LC08_L1TP_090084_20160121_20200907_02_T1": ("2016-01-21", "_B4.TIF", *level_1(55.48648300)),
-    "LC09_L1TP_112081_20220209_20220209_02_T1.tar": ("2022-02-09", "_B4.TIF", *level_1(54.14346217)),
+    "LC09_L1TP_112081_20220209_20220209_02_T1.tar": (
+        "2022-02-09",
+        "_B4.TIF",
+        *level_1(54.14346217),
+    ),
     "LE07_L1TP_107068_20220310_20220405_02_T1": (
         "2022-03-10",
         "T1_B3.TIF",
@@ -126,31 +153,48 @@ PRODUCTS = {
 
 def test_the_products_without_pixels_are_the_only_ones_refused(data):
     refused = [
-        product.source for product in find_products([data / "products"]) if not product.source.endswith(tuple(PRODUCTS))
+        product.source
+        for product in find_products([data / "products"])
+        if not product.source.endswith(tuple(PRODUCTS))
     ]
-    assert len(refused) == 10 and all("stac_items" in source or "metadata_only" in source for source in refused)
+    assert len(refused) == 10 and all(
+        "stac_items" in source or "metadata_only" in source for source in refused
+    )
 
 
 @pytest.mark.parametrize("ending", PRODUCTS)
 def test_products_as_delivered(data, tmp_path, ending):
-    (source,) = [product.source for product in find_products([data / "products"]) if product.source.endswith(ending)]
+    (source,) = [
+        product.source
+        for product in find_products([data / "products"])
+        if product.source.endswith(ending)
+    ]
     day, *red = PRODUCTS[ending]
     hits, scene = archive_of(source, tmp_path / "a").list(group="tile"), opened(source)
     assert {hit.date for hit in hits} == {day}
     with rasterio.open((scene.band("red") or scene.bands[0]).path) as file:
         points, points_crs = file.gcps
         box = (
-            (min(p.x for p in points), min(p.y for p in points), max(p.x for p in points), max(p.y for p in points))
+            (
+                min(p.x for p in points),
+                min(p.y for p in points),
+                max(p.x for p in points),
+                max(p.y for p in points),
+            )
             if points
             else file.bounds
         )
         west, south, east, north = transform_bounds(points_crs or file.crs, 4326, *box)
-        assert all(south < hit.lat < north and (hit.lon - west) % 360 < (east - west) % 360 for hit in hits)
+        assert all(
+            south < hit.lat < north and (hit.lon - west) % 360 < (east - west) % 360 for hit in hits
+        )
         if red:
             assert file.name.endswith(red[0])
             numbers = file.read(1)
             with open_pixels(scene.only(["red"]), {}) as read:
-                values = read(Box(0, 0, scene.grid.width, scene.grid.height), numbers.shape).values[0]
+                values = read(Box(0, 0, scene.grid.width, scene.grid.height), numbers.shape).values[
+                    0
+                ]
             expected = np.where(numbers == (file.nodata or 0), np.nan, numbers * red[1] + red[2])
             assert np.allclose(values, expected, atol=1e-5, equal_nan=True)
 
@@ -167,7 +211,9 @@ def test_every_format_is_read_or_has_nothing_to_read(data, tmp_path):
         if failed := ingest(product.source, tmp_path / str(number), tile_size=128).failed:
             refused[product.source.rpartition("/")[2]] = failed[0].reason[:23]
         else:
-            assert imgret.Archive.open(tmp_path / str(number)).query(product.source)[0].distance < 0.15, product.source
+            assert (
+                imgret.Archive.open(tmp_path / str(number)).query(product.source)[0].distance < 0.15
+            ), product.source
     assert len(products) == 52
     assert refused == dict.fromkeys(
         ("all-nodata.tif", "inverted_lat.tif", "non_square_pixels.tif"), "it holds no valid pixel"

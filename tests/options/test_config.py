@@ -2,7 +2,7 @@ import pytest
 from builders import ROOT
 
 from imgret.errors import InputError
-from imgret.flows.config import load_config
+from imgret.options.config import load_config
 
 BASE = 'archive = "a"\n[ingest]\nsources = "in"\n'
 
@@ -20,23 +20,27 @@ def test_paths_are_relative_to_the_file_and_keys_may_have_dashes(tmp_path):
         + 'tile-size = 32\nafter = 2020-01-02\n[query]\nlike = ["p.tif@0,0,9,9", "ab-0-0"]\n'
         + '[schedule]\ninterval = "15 min"',
     )
-    assert (config.archive, config.ingest.sources) == (str(tmp_path / "a"), [str(tmp_path / "in")])
-    assert config.query[0].like == [f"{tmp_path}/p.tif@0,0,9,9", "ab-0-0"]
-    assert (config.ingest.tile_size, config.ingest.after, config.schedule.interval) == (32, "2020-01-02", 900)
+    assert (config.archive, config.ingest.sources) == (str(tmp_path / "a"), (str(tmp_path / "in"),))
+    assert config.queries[0].like == (f"{tmp_path}/p.tif@0,0,9,9", "ab-0-0")
+    assert (config.ingest.tile_size, config.ingest.after, config.schedule.interval) == (
+        32,
+        "2020-01-02",
+        900,
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (BASE + "tilesize = 3", "ingest: tilesize is no key here. Did you mean tile_size"),
-        (BASE + "tile_size = 3", "ingest: tile_size is 3"),
-        (BASE + 'overlap = "some"', "ingest.overlap"),
+        (BASE + "tile_size = 3", "ingest: `tile_size` is 3"),
+        (BASE + 'overlap = "some"', "ingest: `overlap` is 'some'"),
         (BASE + 'after = "03/04/2020"', "ambiguous"),
-        (BASE + "[schedule]", "schedule: give either cron"),
-        (BASE + '[schedule]\ninterval = "soon"', "schedule.interval"),
+        (BASE + "[schedule]", "schedule: Give either `cron`"),
+        (BASE + '[schedule]\ninterval = "soon"', "schedule: `interval` is 'soon'"),
         (BASE + '[[watch]]\nname = "x"\nlike = "y"\nnotify = "z"', "watch: .* is not a receiver"),
-        (BASE + '[evaluate]\nannotations = "x"\nlevel = "pixel"', "evaluate: level"),
-        ('[ingest]\nsources = "in"', "archive: Field required"),
+        (BASE + '[evaluate]\nannotations = "x"\nlevel = "pixel"', "evaluate: `level` is 'pixel'"),
+        ('[ingest]\nsources = "in"', "names no archive"),
         ('archive = "a"', "nothing to do"),
         ("archive = \u201ca\u201d", "line 1"),
         ("a = " + "[" * 100_000, "not valid TOML"),

@@ -1,6 +1,6 @@
 """Every `sh` and `python` example of the manual runs, each page in an empty folder.
 
-`console` blocks need the internet or never end; their options are still checked against the commands.
+`console` blocks need the internet or never end. Their options are checked against the commands.
 """
 
 import os
@@ -16,7 +16,7 @@ import pytest
 from builders import ROOT, SAMPLE
 
 from imgret.cli.main import main
-from imgret.flows.config import load_config
+from imgret.options.config import load_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -28,17 +28,22 @@ def blocks(page, language):
 @pytest.fixture
 def workplace(tmp_path):
     shutil.copytree(SAMPLE, tmp_path / "sample_tiles")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("output"))
+    shutil.copytree(
+        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("output")
+    )
     return {
         "cwd": tmp_path,
-        "env": os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
+        "env": os.environ
+        | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
         "capture_output": True,
         "text": True,
     }
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")],
+    ids=lambda page: page.name,
 )
 def test_examples_run(page, workplace, network):
     for program in (
@@ -55,12 +60,15 @@ def test_links_options_and_configs_exist(page, tmp_path):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in [
-            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            title.lower().replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
         ]
     for line in "".join(blocks(page, "console")).replace("\\\n", "").splitlines():
         if line.startswith("imgret "):
             _, name, *arguments = shlex.split(line, comments=True)
-            assert isinstance(main.commands[name].make_context(name, arguments), click.Context)
+            assert isinstance(
+                main.get_command(None, name).make_context(name, arguments), click.Context
+            )
     for text in blocks(page, "toml"):
         (tmp_path / "c.toml").write_text(text)
         assert load_config(tmp_path / "c.toml").ingest

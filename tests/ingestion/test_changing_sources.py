@@ -1,12 +1,9 @@
 import os
 import shutil
 
-import numpy as np
 import pytest
 from builders import (
-    ROLES,
     archive_of,
-    at,
     flat,
     geojson,
     ground,
@@ -16,12 +13,10 @@ from builders import (
     safe,
     scene,
     with_lava,
-    write,
 )
 
 import imgret
-from imgret.errors import InputError
-from imgret.ingestion import describing, planning, run
+from imgret.ingestion import planning
 
 
 def tile_ids(archive):
@@ -31,7 +26,7 @@ def tile_ids(archive):
 def test_a_second_run_opens_nothing(tmp_path, monkeypatch):
     scene(tmp_path / "in/a.tif")
     ingest(tmp_path / "in", tmp_path / "a")
-    monkeypatch.setattr(run, "open_batch", None)
+    monkeypatch.setattr(planning, "open_batch", None)
     result = imgret.ingest(tmp_path / "in", tmp_path / "a", workers=0)
     assert (result.scenes, result.unchanged, result.status) == (0, 1, 0)
 
@@ -99,97 +94,33 @@ def test_a_broken_reprocessing_lets_the_older_one_in(tmp_path):
     band = next(landsat(tmp_path / "in/new", flat(9000, 300), processed="20220101").glob("*B7.TIF"))
     band.write_bytes(band.read_bytes()[:50_000])
     result = ingest(tmp_path / "in", tmp_path / "a")
-    assert (result.scenes, [failure.source for failure in result.failed]) == (1, [str(tmp_path / "in/new")])
+    assert (result.scenes, [failure.source for failure in result.failed]) == (
+        1,
+        [str(tmp_path / "in/new")],
+    )
 
 
 def test_another_area_adds_to_a_scene(tmp_path):
     path = scene(tmp_path / "s.tif")
     counts = []
     for box in ((5, 5, 20, 20), (100, 100, 120, 120), (5, 5, 20, 20), (900, 900, 920, 920), None):
-        ingest(path, tmp_path / "a", bbox=box and geojson(tmp_path / "area.geojson", [(pixel_box(*box), {})]))
+        ingest(
+            path,
+            tmp_path / "a",
+            bbox=box and geojson(tmp_path / "area.geojson", [(pixel_box(*box), {})]),
+        )
         counts.append(imgret.Archive.open(tmp_path / "a").info()["tiles"])
     assert counts == [1, 2, 2, 2, 4]
-
-
-def test_defaults_come_from_most_sources_whatever_their_order(tmp_path):
-    odd = write(tmp_path / "0.tif", (ground()[:3] * 900).astype(np.uint8), transform=at(5))
-    paths = [odd, *(scene(tmp_path / f"{seed}.tif", seed=seed, transform=at(15)) for seed in (1, 2))]
-    for name, sources in (("a", paths), ("b", paths[::-1])):
-        result = ingest(sources, tmp_path / name)
-        assert (result.settings["bands"], result.settings["resolution"]) == (ROLES, 15)
-        assert "lacks the archive's bands nir08, swir16, swir22" in result.failed[0].reason
-
-
-def test_fixed_settings_cannot_change(sample):
-    with pytest.raises(InputError, match="tile size 64"):
-        ingest([], sample.folder, tile_size=32)
-
-
-def test_chips_take_their_usual_size(tmp_path):
-    for seed, side in enumerate((48, 48, 200)):
-        scene(tmp_path / f"in/{seed}.tif", ground(seed, side, side))
-    result = ingest(tmp_path / "in", tmp_path / "a", chips=True)
-    assert (result.tiles, result.settings["tile_size"]) == (3, 48)
-
-
-def test_names_and_workers_do_not_change_the_ranking(tmp_path):
-    rankings = []
-    for name, workers in (("a", 1), ("b", 8)):
-        for seed in range(50):
-            scene(tmp_path / name / f"{seed if name == 'a' else 99 - seed}.tif", ground(seed, 64, 128))
-        archive = archive_of(tmp_path / name, tmp_path / f"{name}.archive", workers=workers)
-        rankings.append([(hit.tile, hit.distance) for hit in archive.query(ground(7, 64, 64), k=30)])
-    assert rankings[0] == rankings[1]
-
-
-def test_a_scene_split_into_jobs_is_the_same_scene(tmp_path, monkeypatch):
-    path = scene(tmp_path / "s.tif", with_lava(ground(0, 400, 200), 125, 60, 9, 9))
-    whole = archive_of(path, tmp_path / "a", overlap=0.25).snapshot()
-    monkeypatch.setattr(planning, "BATCH_PIXELS", 4 * 64 * 64)
-    monkeypatch.setattr(planning, "JOB_ROWS", 64)
-    split = archive_of(path, tmp_path / "b", overlap=0.25).snapshot()
-    assert np.array_equal(whole.descriptors(whole.live_rows()), split.descriptors(split.live_rows()))
-    assert whole.column("own_area").sum() == 81 * 400 < whole.column("hot_area").sum()
-
-
-def dies_on_lava(tiles, roles):
-    if tiles.max() > 0.79:
-        os.kill(os.getpid(), 9)
-    return tiles.mean((2, 3))
-
-
-def test_a_scene_that_kills_its_worker_is_isolated(tmp_path):
-    for seed in range(4):
-        scene(tmp_path / f"in/{seed}.tif", with_lava(ground(seed) / 2, height=seed == 2))
-    result = ingest(tmp_path / "in", tmp_path / "a", features="test_ingestion:dies_on_lava", workers=2)
-    assert result.scenes == 3
-    assert [(failure.source[-5:], "crashed its worker" in failure.reason) for failure in result.failed] == [
-        ("2.tif", True)
-    ]
-
-
-def test_an_interrupted_run_goes_on_where_it_was(tmp_path, monkeypatch):
-    for seed in range(4):
-        scene(tmp_path / f"in/{seed}.tif", seed=seed)
-
-    def interrupted(settings, jobs):
-        if jobs[0].source.endswith("3.tif"):
-            raise KeyboardInterrupt
-        return describing.describe_batch(settings, jobs)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(planning, "BATCH_PIXELS", 4 * 64 * 64)
-        patch.setattr(run, "COMMIT_TILES", 4)
-        patch.setattr(run, "describe_batch", interrupted)
-        ingest(tmp_path / "in", tmp_path / "a")
-    result = ingest(tmp_path / "in", tmp_path / "a")
-    assert (result.unchanged, result.scenes) == (3, 1)
 
 
 def test_both_halves_of_a_split_sentinel_2_tile_are_kept(tmp_path):
     for start in ("100031", "100512"):
         ingest(safe(tmp_path / "in", flat(2000), start=start), tmp_path / "a")
-    assert imgret.Archive.open(tmp_path / "a").info()["scenes"] == ingest(tmp_path / "in", tmp_path / "b").scenes == 2
+    assert (
+        imgret.Archive.open(tmp_path / "a").info()["scenes"]
+        == ingest(tmp_path / "in", tmp_path / "b").scenes
+        == 2
+    )
 
 
 def test_reusing_a_folder_for_another_product_deletes_nothing(tmp_path):
@@ -198,4 +129,7 @@ def test_reusing_a_folder_for_another_product_deletes_nothing(tmp_path):
     ingest(landsat(tmp_path / "inbox", flat(9000), day="20210101"), archive.folder)
     assert archive.info()["scenes"] == 2
     assert ingest([tmp_path / "inbox", tmp_path / "done"], archive.folder).scenes == 0
-    assert [hit.source for hit in archive.list()] == [str(tmp_path / "done"), str(tmp_path / "inbox")]
+    assert [hit.source for hit in archive.list()] == [
+        str(tmp_path / "done"),
+        str(tmp_path / "inbox"),
+    ]
