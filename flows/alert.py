@@ -7,6 +7,7 @@ from prefect import task
 from prefect.blocks.core import Block
 
 from imgret.errors import ServerError
+from imgret.heat.wording import heat_words
 from imgret.monitoring import delivery
 
 from .tasks import NETWORKED, retry_if_any
@@ -34,9 +35,10 @@ def alert_on(archive: Path, wait: float) -> delivery.Alerted:
 
 def send_to_block(name: str, alert: dict[str, Any]) -> None:
     place = "" if alert["lon"] is None else f" at {alert['lon']}, {alert['lat']}"
+    heat = ", ".join(filter(None, [f"{alert['hot_pixels']} hot pixels", heat_words(alert)]))
     body = (
         f"{alert['scene']} ({alert['date'] or 'no date'}) matches{place}: "
-        f"distance {alert['distance']:.2f}, {alert['hot_pixels']} hot pixels. "
+        f"distance {alert['distance']:.2f}, {heat}. "
         f"Tile {alert['tile']}, alert {alert['id']}."
     )
     try:

@@ -63,6 +63,15 @@ CRUST_BLUR = 2
 CRUST_CONTRAST = 4
 MAX_CRUST_COVER = 0.85
 CRUST_REFLECTANCE = 0.05
+# A town is a square of roofs, each of its own brightness and tint. A few mirror the sun.
+TOWN_SIDE = 40
+ROOF_REFLECTANCE = np.array([0.1, 0.1, 0.11, 0.15, 0.15, 0.13])
+ROOF_BRIGHTNESS_RANGE = (0.5, 1.5)
+ROOF_TINT = 0.12
+GLINTS = 6
+GLINT_SIDE = 2
+# Metal mirrors longer waves better, so that glint too is brightest in swir22.
+GLINT_REFLECTANCE = np.array([0.04, 0.04, 0.05, 0.1, 0.11, 0.24])
 
 
 @dataclass(frozen=True)
@@ -102,9 +111,9 @@ class Site:
 SITES = {
     "alder": Site(SENTINEL, col=420, row=40, kinds=("quiet", "vent", "flow", "flow", "quiet")),
     "birch": Site(SENTINEL, col=340, row=280, kinds=("vent", "vent", "quiet", "flow", "fire")),
-    "cedar": Site(SENTINEL, col=240, row=520, kinds=("cloud", "flow", "vent", "quiet", "quiet")),
+    "cedar": Site(SENTINEL, col=240, row=520, kinds=("cloud", "flow", "vent", "quiet", "glint")),
     "dogwood": Site(LANDSAT, col=40, row=40, kinds=("quiet", "flow", "vent", "cloud", "quiet")),
-    "elm": Site(LANDSAT, col=380, row=120, kinds=("fire", "quiet", "vent", "flow", "cloud")),
+    "elm": Site(LANDSAT, col=380, row=120, kinds=("fire", "glint", "vent", "flow", "cloud")),
 }
 ERUPTIONS = ("vent", "flow")
 
@@ -223,6 +232,20 @@ def with_cloud(values: np.ndarray, scale: float, random: np.random.Generator) ->
     return values * (1 - cover) + cover * CLOUD_REFLECTANCE[:, None, None]
 
 
+def with_glinting_roofs(values: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Build a town. It has a generator of its own, so that no other scene depends on its draws."""
+    random = np.random.default_rng(centre.astype(int))
+    shape = (TOWN_SIDE, TOWN_SIDE)
+    town = ROOF_REFLECTANCE[:, None, None] * random.uniform(*ROOF_BRIGHTNESS_RANGE, shape)
+    town *= random.normal(1, ROOF_TINT, town.shape)
+    for row, col in random.integers(0, TOWN_SIDE - GLINT_SIDE, (GLINTS, 2)):
+        town[:, row : row + GLINT_SIDE, col : col + GLINT_SIDE] += GLINT_REFLECTANCE[:, None, None]
+    top, left = (centre - TOWN_SIDE / 2).astype(int)
+    built = values.copy()
+    built[:, top : top + TOWN_SIDE, left : left + TOWN_SIDE] = town
+    return built
+
+
 def with_heat(
     values: np.ndarray, surface: HotSurface, trail: np.ndarray, grain: np.ndarray, scale: float
 ) -> np.ndarray:
@@ -244,15 +267,17 @@ def with_weather(image: Image, random: np.random.Generator) -> Image:
 
 
 def simulate(image: Image, kind: str, random: np.random.Generator) -> Image:
-    """Add one kind of happening to the ground: "quiet", "cloud", or one of `HOT_SURFACES`."""
+    """Add one kind of happening: "quiet", "cloud", "glint", or one of `HOT_SURFACES`."""
     side = image.values.shape[1]
     scale = REFERENCE_METRES / image.sensor.metres
-    # Only heat needs the centre and the grain, and only one trail. The files depend on every draw.
+    # Only some kinds need the centre, the grain or a trail. The files depend on every draw.
     centre = side / 2 + random.uniform(-MAX_OFF_CENTRE, MAX_OFF_CENTRE, 2)
     # The grain is a factor round 1, which makes the glow patchy.
     grain = np.exp(ndimage.gaussian_filter(random.normal(0, 2, (side, side)), sigma=1))
     if kind == "quiet":
         return image
+    if kind == "glint":
+        return replace(image, values=with_glinting_roofs(image.values, centre))
     if kind == "cloud":
         return replace(image, values=with_cloud(image.values, scale, random))
     trail = draw_trails(random, side, centre, scale)[kind]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from imgret.archive.attribute_table import AttributeTable
 from imgret.archive.database import Database, create_database
+from imgret.archive.object_table import ObjectTable
 from imgret.archive.scene_table import SceneTable
 from imgret.archive.source_table import SourceTable
 from imgret.archive.state_table import StateTable
@@ -32,6 +33,7 @@ class Catalogue:
         self.database = Database(folder / NAME)
         self.state = StateTable(self.database)
         self.scenes = SceneTable(self.database)
+        self.objects = ObjectTable(self.database)
         self.sources = SourceTable(self.database)
         self.attributes = AttributeTable(self.database)
         self.alerts = AlertTable(self.database)

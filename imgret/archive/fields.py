@@ -6,7 +6,9 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 
-TILE_FIELDS = ("hot_pixels", "hot_area", "cloud", "valid", "lon", "lat")
+HEAT_FIELDS = ("hot_pixels", "hot_area", "confidence", "temperature_k", "power_mw", "saturated")
+# The figures of a tile, which an event and a scene have too.
+TILE_FIELDS = (*HEAT_FIELDS, "lower_bound", "cloud", "valid", "lon", "lat")
 SCENE_FIELDS: dict[str, Callable[[SceneRecord], str | None]] = {
     "scene": lambda scene: scene.name,
     "source": lambda scene: scene.source,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from imgret.archive.database import Database
+from imgret.archive.migrations import FORMAT
 from imgret.io.files import fingerprint
 from imgret.scenes.model import Scene
 
@@ -23,6 +24,8 @@ class SceneRecord:
         layout: Its grid and bands, as JSON.
         area: The part of it that was asked for, as well-known binary; None for all.
         width: Its size at the archive's resolution, as is `height`.
+        arrival: Its serial when it was first described.
+        format: That of the archive when it was last described.
     """
 
     serial: int
@@ -39,6 +42,8 @@ class SceneRecord:
     width: int
     height: int
     tiles: int
+    arrival: int
+    format: int = FORMAT
 
     @cached_property
     def scene(self) -> Scene:
@@ -85,6 +90,13 @@ class SceneTable:
 
     def live_between(self, first: int, last: int) -> list[SceneRecord]:
         return self._select("removed IS NULL AND serial BETWEEN ? AND ?", first, last)
+
+    def live_of_format_1(self) -> list[SceneRecord]:
+        return self._select("removed IS NULL AND format = 1")
+
+    def stored_on(self, dates: Iterable[str]) -> list[SceneRecord]:
+        wanted = json.dumps(list(dates))
+        return self._select("tiles > 0 AND date IN (SELECT value FROM json_each(?))", wanted)
 
     def stored_between(self, first: int, last: int) -> list[SceneRecord]:
         return self._select("tiles > 0 AND serial BETWEEN ? AND ?", first, last)
@@ -138,8 +150,11 @@ class SceneTable:
         self._database.rows(query, time.time(), serial)
 
     def delete_purged(self, before: float) -> None:
-        query = "DELETE FROM scenes WHERE removed IS NOT NULL AND removed < ? AND tiles = 0"
+        """Their hot objects go with them."""
+        purged = "FROM scenes WHERE removed IS NOT NULL AND removed < ? AND tiles = 0"
+        query = f"DELETE FROM hot_objects WHERE scene IN (SELECT serial {purged})"
         self._database.rows(query, before)
+        self._database.rows(f"DELETE {purged}", before)
 
     def _layout_id(self, layout: str) -> int:
         """Scenes of one kind share a layout, found by its hash."""

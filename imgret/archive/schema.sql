@@ -42,12 +42,38 @@ CREATE TABLE scenes (
     width INTEGER NOT NULL,
     height INTEGER NOT NULL,
     tiles INTEGER NOT NULL,
-    removed REAL
+    removed REAL,
+    -- The format under which it was described. Format 1 has no hot objects.
+    format INTEGER NOT NULL,
+    -- Its serial when it was first described. Watches test only what has arrived since they did.
+    arrival INTEGER NOT NULL
 );
+CREATE INDEX scenes_by_date ON scenes (date);
+CREATE INDEX scenes_of_format_1 ON scenes (serial) WHERE format = 1;
 CREATE INDEX scenes_by_key ON scenes (key);
 CREATE INDEX scenes_by_acquisition ON scenes (acquisition) WHERE acquisition IS NOT NULL;
 -- The tombstones.
 CREATE INDEX removed_scenes ON scenes (serial) WHERE removed IS NOT NULL;
+-- The fields are those of tiles/hot_objects.py.
+CREATE TABLE hot_objects (
+    scene INTEGER NOT NULL,
+    event INTEGER,
+    hot_pixels INTEGER NOT NULL,
+    hot_area REAL NOT NULL,
+    confidence REAL NOT NULL,
+    temperature_k REAL,
+    power_mw REAL,
+    saturated REAL,
+    lower_bound INTEGER NOT NULL,
+    lon REAL,
+    lat REAL,
+    hottest_lon REAL,
+    hottest_lat REAL,
+    outline BLOB NOT NULL,
+    footprint BLOB,
+    tiles TEXT NOT NULL
+);
+CREATE INDEX hot_objects_by_scene ON hot_objects (scene);
 -- What became of each path or URL: a scene (copies share one), a failure, or neither.
 CREATE TABLE sources (
     source TEXT PRIMARY KEY,

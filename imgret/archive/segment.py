@@ -10,9 +10,10 @@ import numpy as np
 
 from imgret.archive.stored_files import StoredFile, map_array
 from imgret.errors import DamagedArchiveError
+from imgret.heat.block import heat_block
 from imgret.index.forest import Forest, ForestStats, Groups
-from imgret.metric.model import SIZE
-from imgret.tiles.record import as_current
+from imgret.metric.model import HEAT, SIZE, STEP
+from imgret.tiles.record import TILE, as_current
 
 # Descriptors are read this many at a time: a few megabytes.
 CHUNK = 4096
@@ -88,12 +89,22 @@ class Segment:
 
     @cached_property
     def tiles(self) -> np.ndarray:
-        return as_current(self._array(self.record.tiles_file))
+        return as_current(self._stored_tiles)
+
+    @cached_property
+    def _stored_tiles(self) -> np.ndarray:
+        return self._array(self.record.tiles_file)
 
     @cached_property
     def vectors(self) -> np.ndarray:
         """(n, SIZE), as whole numbers of `STEP`."""
-        return self._array(self.record.vectors_file, SIZE)
+        if self._stored_tiles.dtype == TILE:
+            return self._array(self.record.vectors_file, SIZE)
+        # An older format placed heat elsewhere. Only the pages that change are copied to memory.
+        vectors = self._array(self.record.vectors_file, SIZE, private=True)
+        hot = np.flatnonzero(self.tiles["hot_pixels"])
+        vectors[hot, HEAT] = np.rint(heat_block(self.tiles[hot]) / STEP)
+        return vectors
 
     @cached_property
     def forest(self) -> Forest:
@@ -122,8 +133,8 @@ class Segment:
     def _path(self, name: str) -> Path:
         return self._files[name].checked_path(self.folder)
 
-    def _array(self, name: str, *row_shape: int) -> np.ndarray:
-        array = map_array(self._path(name))
+    def _array(self, name: str, *row_shape: int, private: bool = False) -> np.ndarray:
+        array = map_array(self._path(name), private=private)
         if array.shape != (len(self), *row_shape):
             raise DamagedArchiveError(
                 f"{name} in {self.folder} has shape {array.shape}, unlike its catalogue. "

@@ -13,7 +13,6 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.segment import Segment
 from imgret.errors import ArchiveError
 from imgret.features.descriptors import record_type
-from imgret.geo.box import Box
 from imgret.geo.tiling import Frame
 from imgret.metric.model import SIZE, STEP, Metric
 from imgret.tiles.record import TILE, parse_tile_id, tile_id
@@ -124,6 +123,10 @@ class Snapshot:
         span = self.segments[owner].rows_of(serial)
         return np.arange(span.start, span.stop) + self.offsets[owner]
 
+    def first_row_of(self, serial: int) -> int:
+        owner = self._segment_of(serial)
+        return int(self.offsets[owner] + self.segments[owner].rows_of(serial).start)
+
     def _segment_of(self, serial: int) -> int:
         return bisect.bisect_right(self.segments, serial, key=lambda s: s.record.first_scene) - 1
 
@@ -212,6 +215,10 @@ class Snapshot:
     def scenes_after(self, serial: int) -> list[SceneRecord]:
         return self._own(self.catalogue.scenes.stored_between(serial + 1, self.last_scene))
 
+    def scenes_on(self, dates: Iterable[str]) -> list[SceneRecord]:
+        first = self.segments[0].record.first_scene if self.segments else 0
+        return self._own(s for s in self.catalogue.scenes.stored_on(dates) if s.serial >= first)
+
     @cached_property
     def scenes(self) -> list[SceneRecord]:
         return self.scenes_after(0)
@@ -230,6 +237,4 @@ class Snapshot:
         return self.catalogue.attributes.by_name()
 
     def frame(self, scene: SceneRecord) -> Frame:
-        grid = scene.scene.grid
-        whole = Box.of_size(grid.width, grid.height)
-        return Frame(whole, scene.width, scene.height, self.settings.tile_size)
+        return Frame(scene.scene.grid.box, scene.width, scene.height, self.settings.tile_size)

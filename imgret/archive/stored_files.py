@@ -89,8 +89,9 @@ def write_array(
             stream.write(np.ascontiguousarray(chunk, dtype).view(np.uint8).data)
 
 
-def map_array(path: Path) -> np.ndarray:
-    return np.asarray(np.load(path, mmap_mode="r"))
+def map_array(path: Path, *, private: bool = False) -> np.ndarray:
+    """A `private` array can be changed, which leaves its file as it is."""
+    return np.asarray(np.load(path, mmap_mode="c" if private else "r"))
 
 
 def flush_folder(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The catalogue's watches, their alerts, and the alerts that have yet to be delivered."""
 
+import io
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from imgret.archive.database import Database
 from imgret.features.descriptors import Block, record_type
-from imgret.tiles.record import TILE
+from imgret.tiles.record import as_current
 
 Json = dict[str, Any]
 
@@ -20,7 +21,7 @@ class WatchRecord:
 
     Attributes:
         metric: The file of the metric that it was made under.
-        descriptors: Those of its examples and then its counter-examples, as are `tiles`.
+        descriptors: One for each example, and then the counter-examples', as are `tiles`.
         last_scene: The serial up to which scenes have been tested.
     """
 
@@ -45,7 +46,7 @@ class WatchTable:
                 definition=json.loads(definition),
                 metric=metric,
                 descriptors=np.frombuffer(descriptors, record_type(self._blocks)),
-                tiles=np.frombuffer(tiles, TILE),
+                tiles=as_current(np.load(io.BytesIO(tiles))),
                 last_scene=last,
             )
             for name, definition, metric, descriptors, tiles, last in self._database.rows(query)
@@ -59,12 +60,14 @@ class WatchTable:
         return set(self._database.column("SELECT metric FROM watches"))
 
     def put(self, record: WatchRecord) -> None:
+        tiles = io.BytesIO()
+        np.save(tiles, record.tiles)
         row = {
             "name": record.name,
             "definition": json.dumps(record.definition),
             "metric": record.metric,
             "descriptors": record.descriptors.tobytes(),
-            "measures": record.tiles.tobytes(),
+            "measures": tiles.getvalue(),
             "last_scene": record.last_scene,
         }
         self._database.put("watches", row)

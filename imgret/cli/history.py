@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from imgret.cli.parameters import archive_option, given_to, json_option, open_archive, options_of
-from imgret.cli.printing import print_json, print_records, say_written
+from imgret.cli.printing import HEAT_FORMATS, print_json, print_records, say_written
 from imgret.options.history import EpisodesOptions, HistoryOptions
 
 _FORMATS = {
@@ -13,6 +13,7 @@ _FORMATS = {
         "date": "",
         "state": "",
         "hot_area": ",",
+        **HEAT_FORMATS,
         "cloud": ".0%",
         "distance": ".2f",
         "sensor": "",
@@ -54,5 +55,5 @@ def history(archive: str, episodes: bool, as_json: bool, **options: Any) -> None
     if as_json:
         print_json({key: records})
     else:
-        print_records(records, _FORMATS[key])
+        print_records([record | heat_cells(record) for record in records], _FORMATS[key])
     say_written(options["output"])

@@ -46,7 +46,8 @@ def print_ingest(result: "IngestResult") -> None:
     if result.settings:
         say(f"Archive: {describe_settings(result.settings)}.")
     counts = {
-        "replaced older versions": result.replaced,
+        "replaced older versions": result.replaced - result.renewed,
+        "described again, to find their hot objects": result.renewed,
         "unchanged": result.unchanged,
         "moved, copied or superseded": result.known,
         "outside the area or dates": result.outside,

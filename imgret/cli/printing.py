@@ -7,9 +7,18 @@ from typing import Any
 
 import click
 
+from imgret.heat.wording import power_words
+
 # All control characters but the line feed, and what is left of a name that is not Unicode.
 _UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
-_HEADINGS = {"hot_area": "hot m²", "max_hot_area": "max hot m²"}
+_HEADINGS = {
+    "hot_area": "hot m²",
+    "max_hot_area": "max hot m²",
+    "temperature_k": "K",
+    "power_mw": "MW",
+}
+# The columns that `heat_cells` fills.
+HEAT_FORMATS = {"confidence": ".2f", "temperature_k": "", "power_mw": ""}
 
 
 def say(text: object = "", *, err: bool = False) -> None:
@@ -45,6 +54,11 @@ def print_records(records: Sequence[Mapping[str, Any]], formats: Mapping[str, st
     names = [name for name in formats if any(cell(record, name) is not None for record in records)]
     header = [_HEADINGS.get(name, name.replace("_", " ")) for name in names]
     print_table(header, ([cell(record, name) for name in names] for record in records))
+
+
+def heat_cells(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A lower bound is marked, and a line without a candidate is left blank."""
+    return {"confidence": record.get("confidence") or None, "power_mw": power_words(record)}
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from imgret.cli.parameters import archive_option, given_to, json_option, open_archive, options_of
-from imgret.cli.printing import print_json, print_records, say, say_written
+from imgret.cli.printing import (
+    HEAT_FORMATS,
+    heat_cells,
+    print_json,
+    print_records,
+    say,
+    say_written,
+)
 from imgret.options.search import ListOptions, QueryOptions, RollUpOptions
 
 if TYPE_CHECKING:
@@ -18,6 +25,7 @@ _HIT_FORMATS = {
     "look": ".2f",
     "date": "",
     "hot_pixels": "",
+    **HEAT_FORMATS,
     "lon": ".4f",
     "lat": ".4f",
     "tiles": "",
@@ -75,6 +83,7 @@ def print_hits(results: "Results") -> None:
     has_events = any(hit.tiles > 1 for hit in results)
     records = [
         vars(hit)
+        | heat_cells(vars(hit))
         | {"heat": hit.heat_distance, "look": hit.look_distance}
         | {"tiles": hit.tiles if has_events else None}
         for hit in results

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from imgret.cli.parameters import archive_option, json_option, open_archive, options_of
-from imgret.cli.printing import print_json, print_records, say
+from imgret.cli.printing import HEAT_FORMATS, heat_cells, print_json, print_records, say
 from imgret.options.watch import AlertsOptions, RemoveWatchOptions, WatchOptions
 
 _WATCH_FORMATS = {"name": "", "threshold": ".3g", "like": "", "notify": ""}
@@ -15,6 +15,7 @@ _ALERT_FORMATS = {
     "date": "",
     "distance": ".2f",
     "hot_pixels": "",
+    **HEAT_FORMATS,
     "undelivered": "",
     "tile": "",
     "scene": "",
@@ -35,6 +36,8 @@ def add(archive: str, as_json: bool, **options: Any) -> None:
     saved = open_archive(archive).add_watch(**options)
     if as_json:
         print_json(saved)
+    elif saved.needs_heat and not saved.unlike:
+        say(f"Watching for {saved.name}: any likely heat raises an alert.")
     else:
         say(
             f"Watching for {saved.name} within {saved.threshold:.3g}, "
@@ -83,4 +86,4 @@ def alerts(archive: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json({"alerts": found})
     else:
-        print_records(found, _ALERT_FORMATS)
+        print_records([alert | heat_cells(alert) for alert in found], _ALERT_FORMATS)

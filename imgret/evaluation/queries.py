@@ -94,7 +94,7 @@ def example_query(example: str, snapshot: Snapshot, *, query_id: str, label: str
     resolved = resolve(example, snapshot)
     if resolved.row is not None:
         rows = np.array([resolved.row])
-        day = snapshot.scene(int(resolved.tile["scene"][0])).date
+        day = snapshot.scene(int(resolved.tiles["scene"][0])).date
     else:
         scene = snapshot.scene_from(resolved.source)
         rows = snapshot.rows_of(scene.serial) if scene else np.empty(0, int)
@@ -103,8 +103,8 @@ def example_query(example: str, snapshot: Snapshot, *, query_id: str, label: str
         id=query_id,
         label=label,
         example=example,
-        vector=resolved.vector,
-        tile=resolved.tile[0],
+        vector=resolved.vectors[0],
+        tile=resolved.tiles[0],
         row=resolved.row,
         rows=rows,
         day=day,

@@ -15,6 +15,7 @@ from imgret.evaluation.statistics import SEED
 from imgret.labels.trec import read_run
 from imgret.options.distance import DistanceOptions, parse_weights
 from imgret.search.distance import Distance
+from imgret.search.rankers import sought
 from imgret.search.resolving import resolve
 
 # For each query in turn, a system gives each item's distance, in an array that may be overwritten.
@@ -40,7 +41,7 @@ def by_vectors(distance: Distance) -> System:
         batch_size = max(1, BATCH_DISTANCES // len(items.rows))
         for start in range(0, len(queries), batch_size):
             batch = queries[start : start + batch_size]
-            examples = distance.prepared(np.array([query.vector for query in batch]))
+            examples = distance.prepared(sought(np.array([query.vector for query in batch])))
             yield from items.least(distance.between(examples, vectors))
 
     return distances
@@ -84,7 +85,7 @@ class ByArchive:
 
     def __call__(self, items: Items, queries: Sequence[Query]) -> Iterator[np.ndarray]:
         own_queries = [
-            replace(query, vector=resolve(query.example, self._snapshot).vector)
+            replace(query, vector=resolve(query.example, self._snapshot).vectors[0])
             for query in queries
         ]
         own_items = self._same_scenes(items) if items.level == "scene" else self._same_tiles(items)

@@ -1,5 +1,7 @@
 """From what was pointed at on the page to a tile, a scene or an example."""
 
+import math
+
 import numpy as np
 
 from imgret.archive.scene_table import SceneRecord
@@ -9,6 +11,7 @@ from imgret.explorer.messages import Pointer
 from imgret.explorer.uploads import Uploads
 from imgret.geo.box import Box
 from imgret.options.examples import Example
+from imgret.pictures.views import View
 
 
 def scene_at(snapshot: Snapshot, key: str) -> SceneRecord:
@@ -51,3 +54,21 @@ def _under_point(snapshot: Snapshot, scene: SceneRecord, x: float, y: float) -> 
     if from_centre.min() > half:
         raise InputError("The archive has no tile there. Click where the scene has data.")
     return Example(snapshot.tile_ids(rows[[from_centre.argmin()]])[0])
+
+
+def view_text(view: View) -> str:
+    """A view as the page names it: its box, and then the keys of its scenes."""
+    return ",".join([*map(str, view.box), view.scene.key, *(one.key for one in view.neighbours)])
+
+
+def view_at(snapshot: Snapshot, text: str) -> View:
+    parts = text.split(",")
+    try:
+        box = Box(*map(float, parts[:4]))
+        scene, *neighbours = (scene_at(snapshot, key) for key in parts[4:])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{text!r} is no view of a hit. Search again.") from error
+    inside = box.within(scene.scene.grid.box)
+    if not (inside.width > 0 and inside.height > 0 and math.isfinite(box.width + box.height)):
+        raise InputError(f"{text!r} lies outside its scene. Search again.")
+    return View(scene, box if neighbours else inside, neighbours)

@@ -88,6 +88,7 @@ def create_app(session: Session) -> Starlette:
         _get("scenes/{key}", session.scene),
         _get("scenes/{key}/{out:int}/{x:int}/{y:int}.png", session.map_square, view="auto"),
         _get("tiles/{tile}.png", session.thumbnail, view="auto"),
+        _get("views/{shown}.png", session.picture, view="auto"),
         Route("/api/upload", upload, methods=["POST"]),
         _post("search", session.search, options),
         _post("export/{kind}", session.export, options),

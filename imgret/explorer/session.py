@@ -14,13 +14,14 @@ from imgret.api.watching import save_watch
 from imgret.archive.scene_table import SceneRecord
 from imgret.errors import InputError
 from imgret.explorer.messages import Assessor, Json, Judgement, Pointer, read_query, read_watch
-from imgret.explorer.pointing import example_at, row_at, scene_at
+from imgret.explorer.pointing import example_at, row_at, scene_at, view_at, view_text
 from imgret.explorer.uploads import Uploads
+from imgret.heat.wording import heat_words
 from imgret.labels.judgements import Judgements
 from imgret.options.examples import Example
 from imgret.pictures.rendering import data_url, png
 from imgret.pictures.scenes import scene_square
-from imgret.pictures.tiles import THUMBNAIL, example_picture, tile_pictures
+from imgret.pictures.tiles import THUMBNAIL, example_picture, pictures_of, tile_pictures
 from imgret.report.exports import feature_collection
 from imgret.search.query import run_query
 from imgret.search.resolved import Resolved
@@ -97,10 +98,20 @@ class Session:
         size = max(THUMBNAIL, snapshot.settings.tile_size)
         return png(tile_pictures(snapshot, row_at(snapshot, tile), view, size)[0])
 
+    def picture(self, shown: str, view: str) -> bytes:
+        """`shown` is the `view` of one of the hits of a search."""
+        snapshot = self.archive.snapshot()
+        size = max(THUMBNAIL, snapshot.settings.tile_size)
+        return png(pictures_of(snapshot, [view_at(snapshot, shown)], view, size)[0])
+
     def search(self, message: Json) -> Json:
         options = read_query(message, self._example)
         results = run_query(self.archive.snapshot(), options)
-        return feature_collection(results) | {
+        answer = feature_collection(results)
+        for feature, view in zip(answer["features"], results.views(), strict=True):
+            feature["properties"]["view"] = view_text(view)
+            feature["properties"]["heat"] = heat_words(feature["properties"])
+        return answer | {
             "like": [_shown(results, example, options.view) for example in results.like],
             "unlike": [_shown(results, example, options.view) for example in results.unlike],
             "method": results.method,

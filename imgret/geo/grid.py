@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from imgret.geo.box import Box
 from imgret.geo.sphere import metres_between
 
 if TYPE_CHECKING:
@@ -50,6 +51,11 @@ class Grid:
     crs: str | None = None
     transform: tuple[float, ...] | None = None
     control: tuple[tuple[float, ...], ...] = ()
+
+    @property
+    def box(self) -> Box:
+        """All its pixels."""
+        return Box.of_size(self.width, self.height)
 
     @property
     def affine(self) -> "Affine | None":

@@ -1,5 +1,6 @@
 """Bands on their own grids, and their resampling onto another."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from imgret.geo.box import Box
 # An output pixel with less of its weight on known pixels is unknown. This keeps a division by
 # next to nothing out of the average.
 _MIN_KNOWN_SHARE = 1e-4
+# Pixels. A window this near to whole pixels misses them only by rounding.
+_ON_EDGE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,11 @@ class Patch:
         if box == self.box and shape == self.values.shape:
             return self.values
         window = self._in_own_pixels(box)
-        on_pixel_edges = window.left == int(window.left) and window.top == int(window.top)
-        if on_pixel_edges and (window.height, window.width) == shape:
-            rows = slice(int(window.top), int(window.bottom))
-            cols = slice(int(window.left), int(window.right))
-            return self.values[rows, cols]
+        whole = Box(*map(round, window))
+        on_pixel_edges = math.dist(window, whole) < _ON_EDGE
+        if on_pixel_edges and (whole.height, whole.width) == shape:
+            left, top, right, bottom = map(int, whole)
+            return self.values[top:bottom, left:right]
 
         known = ~np.isnan(self.values)
         if known.all():

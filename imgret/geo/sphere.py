@@ -1,5 +1,6 @@
 """Distances on the Earth."""
 
+import math
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 # The Earth's mean radius. An archive's stored fit depends on this very figure.
 _RADIUS_METRES = 6_371_000
+# Along a meridian.
+METRES_PER_DEGREE = math.radians(_RADIUS_METRES)
 
 
 def on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

@@ -137,6 +137,22 @@ class Frame:
         next_start = min(start + stride(self.tile, overlap), last_start)
         return next_start - start
 
+    def unshared_box(self, tiles: np.ndarray, overlap: float) -> Box:
+        """The part of the scene under a block of tiles that no tile of another block covers.
+
+        It has no end on the sides where the frame ends.
+        """
+        (top, left), (last_row, last_col) = tiles.min(0).tolist(), tiles.max(0).tolist()
+        every = stride(self.tile, overlap)
+        before = self.scene_box((top - 1) // every * every, (left - 1) // every * every)
+        last = self.own_box(last_row, last_col, overlap)
+        return Box(
+            left=before.right if left else -math.inf,
+            top=before.bottom if top else -math.inf,
+            right=last.right if last_col + self.tile < self.width else math.inf,
+            bottom=last.bottom if last_row + self.tile < self.height else math.inf,
+        )
+
     def scene_corners(self, tiles: np.ndarray) -> Coordinates:
         """The scene's columns and rows, each (n, 4), at the tiles' corners.
 
@@ -186,7 +202,7 @@ def frame_of(
     Raises:
         SceneError: The scene is too coarse, or one tile would span too many of its pixels.
     """
-    box = box or Box.of_size(grid.width, grid.height)
+    box = box or grid.box
     if chip:
         frame = Frame(box, width=tile, height=tile, tile=tile)
     else:

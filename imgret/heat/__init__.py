@@ -1,1 +1,1 @@
-"""Heat in the short-wave infrared."""
+"""Hot objects: finding them, judging them and measuring them. Arrays in, values out; no I/O."""

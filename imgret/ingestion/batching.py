@@ -30,7 +30,8 @@ def jobs_of(planned: Planned) -> list[Job]:
         height = JOB_ROWS * max(1, round(rows_per_batch / JOB_ROWS))
         strips = np.split(origins, np.flatnonzero(np.diff(rows // height)) + 1)
     opened = planned.opened
-    return [Job(opened.source, opened.scene, planned.frame, strip) for strip in strips]
+    is_whole = len(strips) == 1
+    return [Job(opened.source, opened.scene, planned.frame, strip, is_whole) for strip in strips]
 
 
 def batches(scenes: Iterable[Planned], workers: int) -> Iterator[list[Job]]:

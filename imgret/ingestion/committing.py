@@ -81,7 +81,10 @@ class Ledger:
     def _fail(self, failure: Failure) -> None:
         """A scene that was good before stays."""
         known = self._sources.get(failure.source)
-        record = self._seen(failure.source, known.key if known else None)
+        if known and failure.source not in self._stamps:  # it was to be renewed, and not asked for
+            record = known
+        else:
+            record = self._seen(failure.source, known.key if known else None)
         attempts = known.attempts if known and known.stamp == record.stamp else 0
         wait = FIRST_RETRY_SECONDS * (2 ** min(attempts, _MAX_DOUBLINGS) - 1)
         retry_at = time.time() + min(wait, MAX_RETRY_SECONDS)
@@ -110,8 +113,12 @@ class Ledger:
             width=planned.frame.width,
             height=planned.frame.height,
             tiles=finished.count,
+            arrival=planned.renews or serial,
         )
         self._scenes.add(record)
+        self.catalogue.objects.add(serial, finished.objects)
+        if planned.renews:
+            return
         for holder in (item, *planned.stand_ins):
             self._point(holder.source, item.key)
 

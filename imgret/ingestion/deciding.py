@@ -31,6 +31,7 @@ class Planned:
         origins: The row and column of each tile in `frame`.
         replaces: The archive's older versions of it.
         stand_ins: Other sources of the same acquisition, which get their turn if this one fails.
+        renews: The serial of the scene that this only describes again, from the same source.
     """
 
     opened: Opened
@@ -40,6 +41,7 @@ class Planned:
     origins: np.ndarray
     replaces: list[SceneRecord] = field(default_factory=list)
     stand_ins: list[Opened] = field(default_factory=list)
+    renews: int | None = None
 
 
 class Link(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from imgret.errors import SceneError
 from imgret.features.descriptors import record_type
 from imgret.geo.tiling import Frame
+from imgret.heat.seams import Findings
 from imgret.io.remote import is_remote
 from imgret.scenes import gdal
 from imgret.scenes.discovery import open_scene
@@ -16,6 +17,8 @@ from imgret.scenes.identity import identify
 from imgret.scenes.model import Calibration, Product, Scene
 from imgret.scenes.pixels import open_pixels
 from imgret.tiles.cutting import batch_size, cut_tiles, locate
+from imgret.tiles.heat import SceneHeat
+from imgret.tiles.hot_objects import ObjectRecord
 from imgret.tiles.record import TILE
 from imgret.tiles.settings import Settings
 
@@ -51,6 +54,7 @@ class Job:
     scene: Scene
     frame: Frame
     origins: np.ndarray
+    is_whole: bool
 
     @property
     def files(self) -> list[str]:
@@ -59,10 +63,17 @@ class Job:
 
 @dataclass(frozen=True)
 class Described:
-    """What came of a job."""
+    """What came of a job.
+
+    Attributes:
+        objects: Those of a job that is a whole scene, whose `tiles` have their heat too.
+        findings: What any other job saw of its scene's heat.
+    """
 
     tiles: np.ndarray
     descriptors: np.ndarray
+    objects: Sequence[ObjectRecord] = ()
+    findings: Sequence[Findings] = ()
 
 
 def uses_network(item: Product | Job) -> bool:
@@ -89,7 +100,7 @@ def describe_batch(settings: Settings, jobs: Sequence[Job]) -> list[Described | 
     return [
         outcome
         if isinstance(outcome, Failure)
-        else Described(outcome.tiles, descriptors[outcome.span])
+        else Described(outcome.tiles, descriptors[outcome.span], outcome.objects, outcome.findings)
         for outcome in outcomes
     ]
 
@@ -100,6 +111,8 @@ class _Pooled:
 
     tiles: np.ndarray
     span: slice
+    objects: Sequence[ObjectRecord] = ()
+    findings: Sequence[Findings] = ()
 
 
 class _Pool:
@@ -116,8 +129,10 @@ class _Pool:
     def add(self, job: Job) -> _Pooled:
         first = self._taken
         parts = []
+        heat = SceneHeat(job.scene, job.frame, self._settings)
+        findings: list[Findings] = []
         with open_pixels(job.scene, self._settings.ranges) as read:
-            for cut in cut_tiles(read, job.scene, job.frame, job.origins, self._settings):
+            for cut in cut_tiles(read, heat, job.origins, findings):
                 parts.append(cut.tiles)
                 self._waiting.append(cut.pixels)
                 self._taken += len(cut.tiles)
@@ -125,7 +140,10 @@ class _Pool:
                     self._describe()
         tiles = _joined(parts) if parts else np.empty(0, TILE)
         locate(tiles, job.scene.grid, job.frame)
-        return _Pooled(tiles, slice(first, self._taken))
+        span = slice(first, self._taken)
+        if job.is_whole:
+            return _Pooled(tiles, span, objects=heat.records(heat.measure(findings, tiles)))
+        return _Pooled(tiles, span, findings=findings)
 
     def finish(self) -> np.ndarray:
         if self._waiting:

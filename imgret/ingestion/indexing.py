@@ -16,9 +16,8 @@ def build_index(pending: Pending, catalogue: Catalogue, last: bool) -> Change:
     `last` says that no more tiles are coming in this run.
     """
     change = Change(Snapshot(catalogue))
-    parts = [part for scene in pending.scenes for part in scene.tiles]
-    # np.concatenate compares the parts' record types, which is slow for thousands of chips.
-    tiles = np.frombuffer(bytearray().join(part.tobytes() for part in parts), TILE)
+    # np.concatenate compares the scenes' record types, which is slow for thousands of chips.
+    tiles = np.frombuffer(bytearray().join(scene.tiles.tobytes() for scene in pending.scenes), TILE)
     serials = catalogue.scenes.last_serial() + 1 + np.arange(len(pending.scenes))
     tiles["scene"] = serials.repeat([scene.count for scene in pending.scenes])
     descriptors = (part for scene in pending.scenes for part in scene.descriptors)

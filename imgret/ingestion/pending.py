@@ -1,24 +1,40 @@
 """What waits for the next commit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from imgret.ingestion.deciding import Decisions, Link, Planned
-from imgret.ingestion.describing import Failure
+from imgret.ingestion.describing import Described, Failure
+from imgret.tiles.heat import SceneHeat
+from imgret.tiles.hot_objects import ObjectRecord
+from imgret.tiles.settings import Settings
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A scene whose every job is done. Its tiles and descriptors are in one part for each job."""
+    """A scene whose every job is done. Its descriptors are in one part for each job."""
 
     planned: Planned
-    tiles: list[np.ndarray]
+    tiles: np.ndarray
     descriptors: list[np.ndarray]
+    objects: Sequence[ObjectRecord]
+
+    @classmethod
+    def of(cls, planned: Planned, parts: Sequence[Described], settings: Settings) -> "Finished":
+        """Join the jobs of a scene. Heat is measured over all, since an object may span them."""
+        descriptors = [part.descriptors for part in parts]
+        if len(parts) == 1:
+            return cls(planned, parts[0].tiles, descriptors, parts[0].objects)
+        tiles = np.concatenate([part.tiles for part in parts])
+        heat = SceneHeat(planned.opened.scene, planned.frame, settings)
+        findings = [window for part in parts for window in part.findings]
+        return cls(planned, tiles, descriptors, heat.records(heat.measure(findings, tiles)))
 
     @property
     def count(self) -> int:
-        return sum(map(len, self.tiles))
+        return len(self.tiles)
 
 
 class Pending:

@@ -22,6 +22,7 @@ from imgret.ingestion.indexing import build_index
 from imgret.ingestion.pending import Finished, Pending
 from imgret.ingestion.planning import Plan, plan
 from imgret.ingestion.progress import progress_bar
+from imgret.ingestion.renewing import plan_renewals
 from imgret.ingestion.workers import Workers
 from imgret.options.ingest import SourceOptions
 from imgret.tiles.settings import Settings
@@ -50,6 +51,7 @@ class IngestResult:
     Attributes:
         found: Products in the sources.
         scenes: Scenes added, with their `tiles`. `replaced` of them took an older version's place.
+        renewed: How many of those were described again, because their heat was of format 1.
         skipped_tiles: Tiles that held no data.
         unchanged: Sources that were not opened again.
         known: Sources that were moved, copied or superseded.
@@ -63,6 +65,7 @@ class IngestResult:
     scenes: int = 0
     tiles: int = 0
     replaced: int = 0
+    renewed: int = 0
     skipped_tiles: int = 0
     unchanged: int = 0
     known: int = 0
@@ -84,6 +87,7 @@ class IngestResult:
         self.scenes += len(plans)
         self.tiles += committed.tiles
         self.replaced += sum(bool(planned.replaces) for planned in plans)
+        self.renewed += sum(planned.renews is not None for planned in plans)
         self.skipped_tiles += sum(len(planned.origins) for planned in plans) - committed.tiles
         self.known += len(committed.links) + sum(len(planned.stand_ins) for planned in plans)
         self.outside += len(committed.outside)
@@ -117,6 +121,8 @@ def run_ingest(
         while stand_ins:
             decisions = decide(stand_ins, catalogue, settings, found.selection)
             stand_ins = run.carry_out(decisions, settings)
+        if renewals := plan_renewals(found, catalogue):
+            run.carry_out(Decisions(scenes=renewals), settings)
 
         ledger.forget_vanished_failures()
         if next_merge(Snapshot(catalogue)):
@@ -156,19 +162,21 @@ class _Run:
                 for job in jobs_of(scene):
                     parts.append(next(outcomes))
                     bar.update(len(job.origins))
-                if failure := self._finish(scene, parts):
+                if failure := self._finish(scene, parts, settings):
                     self._pending.failed.append(failure)
                     stand_ins += scene.stand_ins
         self._commit(last=True)
         return stand_ins
 
-    def _finish(self, scene: Planned, parts: Sequence[Described | Failure]) -> Failure | None:
-        finished = Finished(scene, tiles=[], descriptors=[])
+    def _finish(
+        self, scene: Planned, parts: Sequence[Described | Failure], settings: Settings
+    ) -> Failure | None:
+        described = []
         for part in parts:
             if isinstance(part, Failure):
                 return part
-            finished.tiles.append(part.tiles)
-            finished.descriptors.append(part.descriptors)
+            described.append(part)
+        finished = Finished.of(scene, described, settings)
         if finished.count:
             self._pending.add(finished)
         elif scene.area:  # all of it that was asked for is fill

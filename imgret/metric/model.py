@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgret.heat import pixels as heat
+from imgret.heat import block as heat
 
 # The sizes of the look's parts, which come to 96. They are part of the stored format.
 WHITENED = 62
@@ -153,7 +153,7 @@ class Metric:
 
         Args:
             values: Decoded descriptors, one row a tile.
-            measures: The tiles' records, with at least the fields of `heat.MEASURES`.
+            measures: The tiles' records.
 
         Returns:
             16-bit integers as (tiles, SIZE), in units of `STEP`, and how many tiles are novel.

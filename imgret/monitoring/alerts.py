@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,16 @@ import numpy as np
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json, WatchRecord
-from imgret.features.descriptors import decode
 from imgret.index.base import CHUNK
 from imgret.io.files import fingerprint, replacing
-from imgret.metric.model import STEP
 from imgret.monitoring.watches import Watch
+from imgret.search.events import Event
+from imgret.search.grouping import ByEvent
 from imgret.search.hits import make_hits
+from imgret.search.lines import Lines
 from imgret.search.rankers import ranker_for
+from imgret.search.resolved import vectors_of
+from imgret.search.views import views_of
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +42,7 @@ def raise_alerts(catalogue: Catalogue) -> int:
     records = catalogue.watches.all()
     if not records:
         return 0
-    snapshot = Snapshot(catalogue, after=min(record.last_scene for record in records))
+    snapshot = _untested(catalogue, min(record.last_scene for record in records))
     raised = 0
     for record in records:
         if record.last_scene >= snapshot.last_scene:
@@ -55,6 +59,14 @@ def raise_alerts(catalogue: Catalogue) -> int:
     return raised
 
 
+def _untested(catalogue: Catalogue, tested: int) -> Snapshot:
+    """The segments with later scenes, and with others of their dates, which may share an event."""
+    scenes = catalogue.scenes
+    dates = {scene.date for scene in scenes.live_between(tested + 1, scenes.last_serial())}
+    earlier = [scene.serial - 1 for scene in scenes.stored_on(filter(None, dates))]
+    return Snapshot(catalogue, after=min([tested, *earlier]))
+
+
 class _Tester:
     """One watch, with the metric that it was made under."""
 
@@ -63,55 +75,70 @@ class _Tester:
         self._snapshot = snapshot
         self._tested = record.last_scene
         self._metric = snapshot.load_metric(record.metric)
-        examples = self._vectors(record.descriptors, record.tiles)
+        examples = vectors_of(record.descriptors, record.tiles, self._metric, snapshot.settings)
         like, unlike = np.split(examples, [len(self.watch.like)])
         self._ranker = ranker_for(like, unlike)
+        self._events = ByEvent(snapshot, self.watch.filter())
 
     def alerts(self) -> list[Json]:
+        """One for each matching scene, unless all that matches is another alert's event."""
         snapshot = self._snapshot
-        allowed = self.watch.filter().mask(snapshot)
         alerts = []
+        reported: set[Event] = set()
         for scene in snapshot.scenes_after(self._tested):
-            rows = snapshot.rows_of(scene.serial)
-            if allowed is not None:
-                rows = rows[allowed[rows]]
             alert_id = fingerprint(self.watch.name, scene.key)
-            if not len(rows) or snapshot.catalogue.alerts.has(alert_id):
+            if scene.arrival <= self._tested or snapshot.catalogue.alerts.has(alert_id):
                 continue
-            distances = self._distances(rows)
-            if distances.min() <= self.watch.threshold:
-                alerts.append(self._alert(alert_id, rows, distances))
+            distances = self._matches(scene.serial)
+            if not distances:
+                continue
+            lines = self._events.lines(np.array(list(distances)), sys.maxsize)
+            lines = lines[np.array([event not in reported for event in lines.events], bool)]
+            if lines:
+                largest = lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
+                reported.update(filter(None, largest.events))
+                alerts.append(self._alert(alert_id, largest, distances[largest.tiles[0][0]]))
         return alerts
 
-    def _vectors(self, descriptors: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-        values = decode(self._snapshot.settings.blocks, descriptors)
-        vectors, _ = self._metric.vectors(values, tiles)
-        return vectors * STEP
+    def _matches(self, serial: int) -> dict[int, float]:
+        """The distance of each of a scene's tiles that matches, by row, the nearest first."""
+        snapshot = self._snapshot
+        rows = snapshot.rows_of(serial)
+        if self._events.allowed is not None:
+            rows = rows[self._events.allowed[rows]]
+        if self.watch.needs_heat:
+            rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
+        if not len(rows):
+            return {}
+        distances = self._distances(rows)
+        order = np.argsort(distances, kind="stable")
+        order = order[distances[order] <= self.watch.threshold]
+        return dict(zip(rows[order].tolist(), distances[order].tolist(), strict=True))
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
         snapshot = self._snapshot
         distances = []
         for part in np.array_split(rows, len(rows) // CHUNK + 1):
-            vectors = self._vectors(snapshot.descriptors(part), snapshot.tiles(part))
+            descriptors, tiles = snapshot.descriptors(part), snapshot.tiles(part)
+            vectors = vectors_of(descriptors, tiles, self._metric, snapshot.settings)
             distances.append(self._ranker.distances(vectors, precise=True))
         return np.concatenate(distances)
 
-    def _alert(self, alert_id: str, rows: np.ndarray, distances: np.ndarray) -> Json:
+    def _alert(self, alert_id: str, line: Lines, distance: float) -> Json:
         from imgret.pictures.rendering import png
-        from imgret.pictures.tiles import tile_pictures
+        from imgret.pictures.tiles import pictures_of
 
-        best = rows[[distances.argmin()]]
-        (hit,) = make_hits(self._snapshot, [best.tolist()], None)
-        (picture,) = tile_pictures(self._snapshot, best, size=PICTURE_SIDE)
-        path = picture_path(self._snapshot.folder, alert_id)
+        snapshot = self._snapshot
+        (hit,) = make_hits(snapshot, line, None)
+        (picture,) = pictures_of(snapshot, views_of(snapshot, line), size=PICTURE_SIDE)
+        path = picture_path(snapshot.folder, alert_id)
         with replacing(path) as temporary:
             temporary.write_bytes(png(picture))
         return {
             "id": alert_id,
             "watch": self.watch.name,
             **{name: value for name, value in vars(hit).items() if name not in _NOT_IN_ALERTS},
-            "distance": float(distances.min()),
-            "tiles": int((distances <= self.watch.threshold).sum()),
+            "distance": distance,
             "threshold": self.watch.threshold,
             "metric_version": self.watch.metric_version,
             "picture": str(path),

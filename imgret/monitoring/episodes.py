@@ -1,7 +1,7 @@
 """Episodes: stretches of time, anywhere, that ran a course like one place's."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +11,11 @@ from imgret.errors import InputError
 from imgret.geo.sphere import on_sphere
 from imgret.index.scan import Scan
 from imgret.metric.model import HEAT
-from imgret.monitoring.history import Observation, observations, place_rows
+from imgret.monitoring.history import Observation, date_tests, observations, place_rows
 from imgret.options.history import EpisodesOptions
+from imgret.search.conditions import Condition
+from imgret.search.figures import DEGREE_DIGITS
 from imgret.search.filters import Filter
-from imgret.search.hits import DEGREE_DIGITS
 from imgret.search.rankers import ranker_for
 
 # So many places are compared, which keeps a search to about a second. They are drawn from the
@@ -60,8 +61,8 @@ class _Course:
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, rows: np.ndarray) -> "_Course":
-        seen = [one for one in observations(snapshot, rows) if one.state != "cloudy"]
+    def of(cls, snapshot: Snapshot, rows: np.ndarray, tests: Sequence[Condition] = ()) -> "_Course":
+        seen = [one for one in observations(snapshot, rows, tests=tests) if one.state != "cloudy"]
         days = np.array([datetime.date.fromisoformat(one.date).toordinal() for one in seen])
         return cls(seen, days, snapshot.vectors(np.array([one.row for one in seen], int)))
 
@@ -85,7 +86,7 @@ class _Course:
 def similar_episodes(snapshot: Snapshot, options: EpisodesOptions) -> list[Episode]:
     """Stretches as long as the example's, whose course of heat and look is most like it."""
     example_rows = place_rows(snapshot, options)
-    example = _Course.of(snapshot, example_rows)
+    example = _Course.of(snapshot, example_rows, date_tests(options))
     if len(example.days) < 2:
         raise InputError(
             "An episode needs two or more clear dates at its place. Widen --after and --before."

@@ -1,6 +1,6 @@
 """A place over time."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,14 +9,17 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.geo.sphere import on_sphere
+from imgret.heat.figures import combine, table_of
 from imgret.metric.model import LOOK
 from imgret.options.history import HistoryOptions, PlaceOptions
-from imgret.search.filters import Filter
-from imgret.search.grouping import hot_area
+from imgret.search import figures
+from imgret.search.conditions import Condition
+from imgret.search.events import Events, acquisition_of
+from imgret.search.filters import POSITION, Filter, passing, rows_in
+from imgret.search.hits import shown
 from imgret.search.rankers import Ranker
 from imgret.search.resolved import most_distinctive, ranker_of
 from imgret.search.resolving import resolve_all
-from imgret.tiles.record import UNKNOWN_CLOUD
 
 # With this share of a place under cloud, heat could be hidden.
 CLOUDY = 0.5
@@ -24,6 +27,15 @@ CLOUDY = 0.5
 MAX_PLACE_KM = 200
 # Before any satellite. As a filter, it leaves out the scenes that have no date.
 _ANY_DATE = "1900"
+_FIGURES = (
+    "hot_area",
+    "cloud",
+    "confidence",
+    "temperature_k",
+    "power_mw",
+    "saturated",
+    "lower_bound",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +44,11 @@ class Observation:
 
     Attributes:
         state: "hot", "cloudy" (heat could be hidden) or "quiet".
-        hot_area: In square metres.
+        hot_area: In square metres, of the whole of each event that reaches the place.
         cloud: A fraction; None where it is unknown.
         distance: To the example, if there is one.
         tile: The id of the tile that shows the date, in that `scene` of that `sensor`.
+        confidence: As for a hit, with the figures after it.
     """
 
     date: str
@@ -46,6 +59,11 @@ class Observation:
     sensor: str | None
     scene: str
     tile: str
+    confidence: float | None = None
+    temperature_k: float | None = None
+    power_mw: float | None = None
+    saturated: float | None = None
+    lower_bound: bool | None = None
     row: int = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,7 +73,12 @@ class Observation:
 def history(snapshot: Snapshot, options: HistoryOptions) -> list[Observation]:
     examples = resolve_all(options.like, options, snapshot)
     ranker = ranker_of(examples) if examples else None
-    return observations(snapshot, place_rows(snapshot, options), ranker)
+    return observations(snapshot, place_rows(snapshot, options), ranker, date_tests(options))
+
+
+def date_tests(options: PlaceOptions) -> list[Condition]:
+    """The conditions that the figures of a date must pass."""
+    return [test for test in Filter.of(options).on_figures() if test.field not in POSITION]
 
 
 def place_rows(snapshot: Snapshot, options: PlaceOptions) -> np.ndarray:
@@ -66,7 +89,7 @@ def place_rows(snapshot: Snapshot, options: PlaceOptions) -> np.ndarray:
 
         lon, lat = map(float, options.place)
         conditions = replace(conditions, bbox=circle(lon, lat, options.radius))
-    rows = conditions.rows(snapshot)
+    rows = rows_in(conditions.scope(snapshot, also=POSITION), snapshot)
     if not len(rows):
         raise InputError("No dated tile is there. Longitude comes first; compare with: imgret list")
     if conditions.bbox is None:
@@ -85,22 +108,45 @@ def _refuse_scattered(tiles: np.ndarray) -> None:
 
 
 def observations(
-    snapshot: Snapshot, rows: np.ndarray, ranker: Ranker | None = None
+    snapshot: Snapshot,
+    rows: np.ndarray,
+    ranker: Ranker | None = None,
+    tests: Sequence[Condition] = (),
 ) -> list[Observation]:
-    """One for each date of some ascending rows."""
-    serials, starts = np.unique(snapshot.tiles(rows)["scene"], return_index=True)
-    scenes = snapshot.scenes_of(serials.tolist())
-    by_date = defaultdict(list)
-    for scene, own_rows in zip(scenes, np.split(rows, starts[1:]), strict=False):
-        if scene.date:
-            by_date[scene.date].append(own_rows)
+    """One for each date of some ascending rows, if its figures pass the `tests`."""
+    scenes = snapshot.scenes_of(snapshot.tiles(rows)["scene"].tolist())
+    dates = np.array([scene.date or "" for scene in scenes])
+    rows = rows[dates != ""]
+    days, owners = np.unique(dates[dates != ""], return_inverse=True)
+    columns = figures.of_groups(snapshot.tiles(rows), owners, len(days))
+    is_hot = columns["hot_area"] > 0
+    for name, values in figures.heat_columns(_heat_by_day(snapshot, rows, days)).items():
+        columns[name][is_hot] = values[is_hot]
+    plain = {name: shown(name, columns[name]) for name in _FIGURES}
+    by_day = np.split(rows[np.argsort(owners, kind="stable")], np.bincount(owners).cumsum())
     return [
-        _observation(snapshot, day, np.concatenate(by_date[day]), ranker) for day in sorted(by_date)
+        _observation(snapshot, by_day[day], {name: plain[name][day] for name in _FIGURES}, ranker)
+        for day in np.flatnonzero(passing(columns, tests)).tolist()
     ]
 
 
+def _heat_by_day(snapshot: Snapshot, rows: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """The `FIGURES` of each date's events. Of two passes on one date, the hotter stands."""
+    events = list(Events(snapshot).in_tiles(rows))
+    passes: dict[object, int] = {}
+    scenes = [event.members[0].scene for event in events]
+    owners = np.array([passes.setdefault(acquisition_of(s), len(passes)) for s in scenes], int)
+    by_pass = combine(table_of(event.figures for event in events), owners, len(passes))
+    day_of_pass = np.zeros(len(passes), int)
+    day_of_pass[owners] = np.searchsorted(days, [scene.date or "" for scene in scenes])
+    by_day = np.zeros(len(days), by_pass.dtype)
+    for index in np.argsort(by_pass["hot_area"]):
+        by_day[day_of_pass[index]] = by_pass[index]
+    return by_day
+
+
 def _observation(
-    snapshot: Snapshot, day: str, rows: np.ndarray, ranker: Ranker | None
+    snapshot: Snapshot, rows: np.ndarray, own_figures: dict[str, Any], ranker: Ranker | None
 ) -> Observation:
     """A date is shown by its tile that is nearest to the example, else its most distinctive."""
     tiles = snapshot.tiles(rows)
@@ -111,28 +157,19 @@ def _observation(
     else:
         best = most_distinctive(tiles, vectors[:, LOOK])
     scene = snapshot.scene(int(tiles["scene"][best]))
-    cloud = _cloud_share(tiles)
     return Observation(
-        date=day,
-        state=_state(tiles, cloud),
-        hot_area=round(hot_area(tiles)),
-        cloud=cloud,
+        date=str(scene.date),
+        state=_state(own_figures["hot_area"], own_figures["cloud"]),
         distance=float(distances[best]) if ranker else None,
         sensor=scene.sensor,
         scene=scene.name,
         tile=snapshot.tile_ids(rows[[best]])[0],
         row=int(rows[best]),
+        **own_figures,
     )
 
 
-def _cloud_share(tiles: np.ndarray) -> float | None:
-    known = tiles[tiles["cloud"] != UNKNOWN_CLOUD]
-    if not len(known):
-        return None
-    return round(float(np.average(known["cloud"], weights=known["valid"])) / 100, 2)
-
-
-def _state(tiles: np.ndarray, cloud: float | None) -> str:
-    if tiles["hot_pixels"].any():
+def _state(hot_area: float, cloud: float | None) -> str:
+    if hot_area:
         return "hot"
     return "cloudy" if (cloud or 0) >= CLOUDY else "quiet"

@@ -14,20 +14,17 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import WatchRecord
 from imgret.errors import InputError
-from imgret.heat.pixels import PRESENCE_WEIGHT
 from imgret.index.scan import Scan
 from imgret.metric.model import HEAT
 from imgret.options.kinds import listed
 from imgret.options.watch import WatchOptions, check_receiver
 from imgret.search.filters import Filter
-from imgret.search.rankers import Ranker
+from imgret.search.rankers import Ranker, seek_heat
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve_all
 from imgret.tiles.record import TILE
 
-# With a hot example, the proposed threshold is this share of the way to the nearest possible cold
-# tile. With a cold one, it lets this share of the archive's tiles through.
-HEAT_SHARE = 0.6
+# With a cold example, the proposed threshold lets this share of the archive's tiles through.
 LOOK_SHARE = 0.002
 # A tile this near is the example itself, but for rounding.
 SAME_TILE = 0.02
@@ -50,6 +47,7 @@ class Watch:
         area: Well-known text, in degrees.
         notify: The receivers of its alerts.
         metric_version: The fit that its threshold belongs to.
+        needs_heat: Whether only likely heat raises an alert, however near a tile is.
         declared: Its entry in a config, if it came from one.
     """
 
@@ -62,6 +60,7 @@ class Watch:
     where: Sequence[str]
     notify: Sequence[str]
     metric_version: str | None
+    needs_heat: bool = False
     declared: str = ""
 
     def filter(self) -> Filter:
@@ -81,10 +80,10 @@ def declaration(options: WatchOptions) -> str:
 
 
 def propose_threshold(snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
-    if np.linalg.norm(ranker.like[:, HEAT], axis=1).min() > PRESENCE_WEIGHT / 2:
+    if seek_heat(ranker.like):
         cooled = ranker.like.copy()
         cooled[:, HEAT] = 0
-        threshold = HEAT_SHARE * float(ranker.distances(cooled).min())
+        threshold = float(ranker.distances(cooled).min())
         if len(ranker.unlike) and threshold > UNDECIDED:
             return UNDECIDED, "halfway between the examples and the counter-examples"
         return threshold, "the gap between hot and cold tiles"
@@ -111,9 +110,10 @@ def add_watch(
             "Choose another name, or: imgret watch remove"
         )
     like = resolve_all(options.like, options, snapshot)
-    unlike = resolve_all(options.unlike, options, snapshot)
+    unlike = resolve_all(options.unlike, options, snapshot, counter=True)
+    ranker = ranker_of(like, unlike)
     if options.within is None:
-        threshold, origin = propose(snapshot, ranker_of(like, unlike))
+        threshold, origin = propose(snapshot, ranker)
     else:
         threshold, origin = float(options.within), "the user"
     watch = Watch(
@@ -126,6 +126,7 @@ def add_watch(
         where=list(options.where),
         notify=[check_receiver(receiver) for receiver in listed(options.notify)],
         metric_version=snapshot.metric_version,
+        needs_heat=options.within is None and not options.annotations and seek_heat(ranker.like),
         declared=declared,
     )
     _check_conditions(watch.filter(), snapshot)
@@ -153,17 +154,15 @@ def _check_conditions(conditions: Filter, snapshot: Snapshot) -> None:
 def _record(
     watch: Watch, examples: Sequence[Resolved], snapshot: Snapshot, tested: int
 ) -> WatchRecord:
-    def descriptor(example: Resolved) -> np.ndarray:
-        if example.descriptor is None:
-            return snapshot.descriptors(np.array([example.row]))
-        return example.descriptor
+    def descriptors(example: Resolved) -> np.ndarray | None:
+        return example.descriptors if example.rows is None else snapshot.descriptors(example.rows)
 
     return WatchRecord(
         name=watch.name,
         definition=asdict(watch),
         metric=snapshot.metric_file,
-        descriptors=np.concatenate([descriptor(example) for example in examples]),
-        tiles=np.concatenate([example.tile for example in examples], dtype=TILE),
+        descriptors=np.concatenate([descriptors(example) for example in examples]),
+        tiles=np.concatenate([example.tiles for example in examples], dtype=TILE),
         last_scene=tested,
     )
 

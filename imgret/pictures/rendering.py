@@ -8,9 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from imgret.features.colours import as_bytes, brightness, channels
-from imgret.geo.box import Box
-from imgret.heat.pixels import HotPixels
-from imgret.scenes.pixels import Pixels
+from imgret.scenes.sensors import SHORT_WAVE
 
 # Cyan, which no ground has in short-wave infrared colours.
 MARK = (0, 255, 255, 255)
@@ -36,21 +34,20 @@ def render(values: np.ndarray, roles: Sequence[str], view: str = "auto") -> Imag
     return Image.fromarray(np.dstack([*as_bytes(brightness(colours)), opacity]))
 
 
-def render_window(pixels: Pixels, box: Box, roles: Sequence[str], view: str) -> Image.Image:
-    """As `render`. The view "heat" marks the hot pixels."""
-    picture = render(pixels.values, roles, view)
-    if view == "heat" and pixels.infrared and (hot := HotPixels.find(pixels.infrared)):
-        _mark(picture, hot, box)
+def render_with_heat(
+    values: np.ndarray, hot: np.ndarray | None, roles: Sequence[str], view: str
+) -> Image.Image:
+    """As `render`, given which pixels are `hot`. The view "heat" marks them.
+
+    Hot pixels that went over the sensor's range have no value, and are drawn at full brightness.
+    """
+    if hot is None:
+        return render(values, roles, view)
+    short_wave = np.isin(roles, SHORT_WAVE)[:, None, None]
+    picture = render(np.where(np.isnan(values) & short_wave & hot, 1, values), roles, view)
+    if view == "heat":
+        picture.paste(MARK, mask=Image.fromarray(hot))
     return picture
-
-
-def _mark(picture: Image.Image, hot: HotPixels, box: Box) -> None:
-    zoom = np.array([picture.width / box.width, picture.height / box.height])
-    half = np.maximum(0, zoom * hot.step - 1) / 2
-    centres = (np.c_[hot.x, hot.y][hot.inside(box)] - (box.left, box.top)) * zoom
-    draw = ImageDraw.Draw(picture)
-    for centre in centres:
-        draw.rectangle((*(centre - half), *(centre + half)), MARK)
 
 
 def squared(picture: Image.Image, size: int) -> Image.Image:

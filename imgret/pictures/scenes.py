@@ -8,15 +8,14 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.colours import channels
-from imgret.pictures.rendering import placeholder, render_window
+from imgret.pictures.heat import hot_mask
+from imgret.pictures.rendering import placeholder, render_with_heat
 from imgret.scenes.pixels import open_pixels
 
 # The side of a square, as Leaflet has it.
 SIDE = 256
 # By then one square holds any scene.
 MAX_HALVINGS = 20
-# Hot pixels are found at full resolution, which is too slow for a square that spans more.
-MAX_HEAT_SPAN = 2048
 
 
 def scene_square(
@@ -30,15 +29,15 @@ def scene_square(
     if min(height, width) <= 0:
         return square
     box = snapshot.frame(record).scene_box(row * span, column * span, (height, width))
-    if view == "heat" and max(box.width, box.height) > MAX_HEAT_SPAN:
-        view = "auto"
     rows, cols = (max(1, round(side * SIDE / span)) for side in (height, width))
     bands = snapshot.settings.bands
     roles = [bands[index] for index in sorted(set(channels(bands, infrared=view != "true")))]
-    scene = replace(record.scene.only(roles), cloud=None)
+    scene = replace(record.scene.only(roles), cloud=None, saturation=None)
     try:
-        with open_pixels(scene, snapshot.settings.ranges, preview=view != "heat") as read:
-            square.paste(render_window(read(box, (rows, cols)), box, roles, view))
+        with open_pixels(scene, snapshot.settings.ranges, preview=True) as read:
+            values = read(box, (rows, cols)).values
+        hot = hot_mask(snapshot, record, box, values, marked=view == "heat")
+        square.paste(render_with_heat(values, hot, roles, view))
     except SceneError:
         square.paste(placeholder(max(rows, cols)).crop((0, 0, cols, rows)))
     return square

@@ -17,6 +17,7 @@ from imgret.pictures.tiles import tile_pictures
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.hits import Hit, make_hits
+from imgret.search.lines import Lines
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _subtitle(protocol: ArchiveProtocol | RunProtocol) -> str:
 
 
 def _cards(snapshot: Snapshot, rows: list[int]) -> dict[int, _Card]:
-    hits = make_hits(snapshot, [[row] for row in rows], None)
+    hits = make_hits(snapshot, Lines.of_tiles(snapshot, np.array(rows, int)), None)
     pictures = tile_pictures(snapshot, np.array(rows, int))
     return {
         row: _Card(hit, _data_url(png(picture), "image/png"))

@@ -1,6 +1,7 @@
 """Hits as files. The name's ending chooses the format."""
 
 import json
+from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -105,17 +106,19 @@ def _column(name: str, values: list[object]) -> np.ndarray:
 
 def _write_chips(results: Results, folder: Path) -> None:
     """Write every chip that can be read, before complaining of the rest."""
-    from imgret.pictures.tiles import tile_pixels
+    from imgret.pictures.tiles import read_views
     from imgret.scenes.chips import write_chip
 
     snapshot = results.snapshot
-    serials = snapshot.tiles(results.rows)["scene"].tolist()
+    views = results.views()
     unwritten = dict(enumerate(results))
-    for index, pixels, box in tile_pixels(snapshot, results.rows):
+    tile_counts = Counter(hit.tile for hit in results)
+    for index, values, _ in read_views(snapshot, views):
         hit = unwritten.pop(index)
-        scene = snapshot.scene(serials[index]).scene
-        with output_file(folder / f"{hit.tile}.tif") as temporary:
-            write_chip(temporary, pixels.values, scene, box, snapshot.settings.ranges)
+        name = hit.tile if tile_counts[hit.tile] == 1 else f"{hit.tile}_{hit.rank}"
+        scene, box, _ = views[index]
+        with output_file(folder / f"{name}.tif") as temporary:
+            write_chip(temporary, values, scene.scene, box, snapshot.settings.ranges)
     if unwritten:
         first = next(iter(unwritten.values()))
         raise SceneError(

@@ -8,17 +8,18 @@ from functools import cache
 from PIL import Image, ImageDraw, ImageFont
 
 from imgret.features.colours import channels
-from imgret.pictures.tiles import example_picture, tile_pictures
+from imgret.heat.wording import heat_words
+from imgret.pictures.tiles import example_picture, pictures_of
 from imgret.search.resolved import Resolved
 from imgret.search.results import Results
 
-# The layout, in pixels. A cell is a square picture over a caption of three lines.
+# The layout, in pixels. A cell is a square picture over a caption of four lines.
 PICTURE_SIDE = 192
 FRAME_WIDTH = 3
 FONT_SIZE = 12
 LINE_HEIGHT = 15
 CAPTION_TOP = 4
-CAPTION_HEIGHT = 50
+CAPTION_HEIGHT = 65
 GAP = 10
 TITLE_TOP = 8
 TITLE_HEIGHT = 30
@@ -76,19 +77,22 @@ def _example_cells(
     cells = []
     for example in examples[:MAX_COLUMNS]:
         picture = example_picture(results.snapshot, example, view, PICTURE_SIDE)
-        details = [example.example, f"{example.tile['hot_pixels'][0]} hot pixels"]
+        details = [example.example, f"{example.tiles['hot_pixels'][0]} hot pixels"]
         cells.append(_Cell(picture, heading, details, accent))
     return cells
 
 
 def _hit_cells(results: Results, view: str) -> list[_Cell]:
-    pictures = tile_pictures(results.snapshot, results.rows, view, PICTURE_SIDE)
+    pictures = pictures_of(results.snapshot, results.views(), view, PICTURE_SIDE)
     cells = []
     for hit, picture in zip(results, pictures, strict=True):
         heading = f"{hit.rank}."
         if hit.distance is not None:
             heading += f" distance {hit.distance:.2f}"
-        details = [hit.scene, f"{hit.date or 'no date'}, {hit.hot_pixels} hot pixels"]
+        heat = f"{hit.hot_pixels} hot pixels"
+        if results.lines.group == "scene" and hit.hot_pixels:
+            heat += " in all"
+        details = [hit.scene, f"{hit.date or 'no date'}, {heat}", heat_words(vars(hit))]
         cells.append(_Cell(picture, heading, details))
     return cells
 

@@ -18,6 +18,7 @@ from imgret.scenes import gdal, vrt
 from imgret.scenes.georeferencing import grid_of
 from imgret.scenes.model import Band
 from imgret.scenes.sensors import COMMON_FILL, RGB
+from imgret.scenes.sun_angles import sun_elevation_in
 
 # The first to hold a date wins. TIFFTAG_DATETIME is left out: it is when the file was written.
 _DATE_TAGS = (
@@ -57,6 +58,7 @@ class Header:
         dtype: The data type of their numbers.
         date: The day of acquisition, by its tags.
         platform: Whatever its tags say of the sensor or satellite.
+        sun_elevation: In degrees, by its tags.
     """
 
     grid: Grid
@@ -65,6 +67,7 @@ class Header:
     dtype: str
     date: date | None
     platform: str
+    sun_elevation: float | None
 
 
 def read_header(path: str) -> Header:
@@ -95,6 +98,7 @@ def read_header(path: str) -> Header:
             dtype=dtype,
             date=_date_in_tags(tags),
             platform=" ".join(tags[name] for name in _SENSOR_TAGS if name in tags),
+            sun_elevation=sun_elevation_in(tags),
         )
 
 

@@ -13,6 +13,10 @@ from imgret.scenes.sensors import STAND_INS
 # "picture" is 8-bit display colour; "raw" is anything else that is not known to be reflectance.
 Unit = Literal["reflectance", "picture", "raw"]
 
+# Degrees. With a lower sun it is night: all light is emitted, and reflectance is not divided by
+# the sun's height.
+NIGHT_ELEVATION = 3
+
 # The origin of a band's scale and offset while nothing has set them.
 _NO_ORIGIN = "none declared"
 # Stands for the source's path in a layout. No path can hold this character.
@@ -126,6 +130,8 @@ class Scene:
         date: The day on which it was taken.
         sensor: The name of the sensor or satellite.
         cloud: The product's own cloud mask.
+        saturation: Landsat's QA_RADSAT, which flags the saturated pixels of each band.
+        sun_elevation: In degrees, where its metadata tells.
         acquisition: What all versions of the observation share, where a product tells.
         processing: A text by which those versions sort, oldest first.
         date_origin: Where the date came from, in words for the user.
@@ -139,6 +145,8 @@ class Scene:
     date: datetime.date | None = None
     sensor: str | None = None
     cloud: Band | None = None
+    saturation: Band | None = None
+    sun_elevation: float | None = None
     acquisition: str = ""
     processing: str = ""
     date_origin: str = ""
@@ -174,6 +182,7 @@ class Scene:
                 "grid": vars(self.grid),
                 "bands": [_band_to_json(band, self.source) for band in self.bands],
                 "cloud": _band_to_json(self.cloud, self.source) if self.cloud else None,
+                "saturation": self.saturation and _band_to_json(self.saturation, self.source),
             }
         )
 
@@ -183,6 +192,7 @@ class Scene:
     ) -> "Scene":
         """Rebuild a scene from its `layout`, and what the archive stores beside that."""
         stored = json.loads(layout)
+        saturation = stored.get("saturation")  # format 1 has none
         return cls(
             source=source,
             name=name,
@@ -191,6 +201,7 @@ class Scene:
             date=day,
             sensor=sensor,
             cloud=_band_from_json(stored["cloud"], source) if stored["cloud"] else None,
+            saturation=_band_from_json(saturation, source) if saturation else None,
         )
 
     def summary(self) -> dict[str, object]:

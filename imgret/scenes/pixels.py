@@ -16,8 +16,15 @@ from imgret.geo.box import Box
 from imgret.geo.resampling import Patch
 from imgret.io.remote import is_remote
 from imgret.scenes.clouds import cloudy
+from imgret.scenes.infrared import (
+    InfraredWindow,
+    at_ceiling,
+    flagged_saturated,
+    infrared_bands,
+    infrared_under,
+)
 from imgret.scenes.model import Band, Scene
-from imgret.scenes.sensors import RGB
+from imgret.scenes.sensors import RGB, SHORT_WAVE
 
 if TYPE_CHECKING:
     from rasterio.io import DatasetReader
@@ -27,10 +34,6 @@ WHITE = 0.4
 # The values that stand for black and white in each band that is neither reflectance nor a picture.
 Ranges = Mapping[str, Sequence[float]]
 
-# The bands in which heat is sought.
-_INFRARED_ROLES = ("nir08", "swir16", "swir22")
-# How many pixels into a hole `_restore_over_range` goes.
-_OVER_RANGE_REACH = 12
 # Larger numbers are undeclared fill, such as float32's lowest, -3.4e38.
 _LARGEST_NUMBER = 1e25
 # Noise takes reflectance below 0 and lava takes it above 1, so only wilder values are clipped.
@@ -50,11 +53,12 @@ class Pixels:
     Attributes:
         values: Reflectance, (bands, rows, columns), NaN where nothing is known.
         infrared: Near infrared, swir16 and swir22 on swir22's own grid, if the scene has them.
+            A preview has none.
         cloud: The cloudy share of each pixel by the product's own mask, if it has one.
     """
 
     values: np.ndarray
-    infrared: tuple[Patch, Patch, Patch] | None
+    infrared: InfraredWindow | None
     cloud: np.ndarray | None = None
 
 
@@ -82,28 +86,30 @@ def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Itera
             files.append(_OpenFile(dataset, bands, scene, may_skip))
 
         def read(box: Box, shape: tuple[int, int]) -> Pixels:
-            patches: dict[str, Patch] = {}
+            layers = _Layers()
             for file in files:
-                patches |= file.read(box, shape, ranges)
-            return _assemble(scene, patches, box, shape)
+                file.read(box, shape, ranges, layers)
+            return layers.assembled(scene, box, shape, infrared=not preview)
 
         yield read
 
 
 def array_reader(scene: Scene, values: np.ndarray, ranges: Ranges) -> Reader:
     """A reader for (bands, rows, columns) numbers in memory, which `scene` describes."""
-    whole = Box.of_size(scene.grid.width, scene.grid.height)
-    patches = {}
+    whole = scene.grid.box
+    layers = _Layers()
     for band in scene.bands:
         numbers = values[band.index - 1]
         plane = _calibrated(np.asarray(numbers), band, ranges)
         plane[np.ma.getmaskarray(numbers)] = np.nan
-        patches[band.role] = Patch(plane, whole)
-    return lambda box, shape: _assemble(scene, patches, box, shape)
+        layers.patches[band.role] = Patch(plane, whole)
+        layers.note_saturated(band.role, at_ceiling(np.asarray(numbers), band), whole)
+    return lambda box, shape: layers.assembled(scene, box, shape, infrared=True)
 
 
 def _bands_by_path(scene: Scene) -> dict[str, list[Band]]:
-    bands = [*scene.bands, scene.cloud] if scene.cloud else scene.bands
+    masks = [scene.cloud, scene.saturation if infrared_bands(scene) else None]
+    bands = [*scene.bands, *filter(None, masks)]
     by_path: dict[str, list[Band]] = {}
     # In the file's own order, GDAL decodes all the bands of a JPEG in one go.
     for band in sorted(bands, key=lambda band: band.index):
@@ -119,39 +125,31 @@ def _overviews_will_do(dataset: "DatasetReader", bands: list[Band], scene: Scene
     """
     if dataset.driver != "JP2OpenJPEG" and not is_remote(bands[0].path):
         return False
-    infrared = _infrared_roles(scene)
-    return not any(band.role in infrared or band is scene.cloud or band.palette for band in bands)
+    exact = (*infrared_bands(scene), scene.cloud, scene.saturation)
+    return not any(band in exact or band.palette for band in bands)
 
 
-def _infrared_roles(scene: Scene) -> tuple[str, ...]:
-    """The scene's own roles for the three infrared bands; none if any is missing or raw."""
-    roles = []
-    for role in _INFRARED_ROLES:
-        band = scene.band(role)
-        if band is None or band.unit == "raw":
-            return ()
-        roles.append(band.role)
-    return tuple(roles)
+class _Layers:
+    """What has been read of a scene, each band on its own grid and under its role."""
 
+    def __init__(self) -> None:
+        self.patches: dict[str, Patch] = {}
+        self._saturated: dict[str, list[Patch]] = {}
 
-def _assemble(scene: Scene, patches: dict[str, Patch], box: Box, shape: tuple[int, int]) -> Pixels:
-    """Bring every band's patch to one box and shape."""
-    # This comes first, since it restores over-range pixels in the patches themselves.
-    infrared = _infrared(scene, patches)
-    values = np.stack([patches[band.role].resampled(box, shape) for band in scene.bands])
-    cloud = patches[scene.cloud.role].resampled(box, shape) if scene.cloud else None
-    return Pixels(values, infrared, cloud)
+    def note_saturated(self, role: str, flags: np.ndarray | None, box: Box) -> None:
+        if flags is not None:
+            self._saturated.setdefault(role, []).append(Patch(flags.astype(np.float32), box))
 
-
-def _infrared(scene: Scene, patches: dict[str, Patch]) -> tuple[Patch, Patch, Patch] | None:
-    roles = _infrared_roles(scene)
-    if not roles:
-        return None
-    nir, swir16, swir22 = (patches[role] for role in roles)
-    nir = Patch(nir.resampled(swir22.box, swir22.values.shape), swir22.box)
-    swir16 = Patch(swir16.resampled(swir22.box, swir22.values.shape), swir22.box)
-    _restore_over_range(nir.values, swir16.values, swir22.values)
-    return nir, swir16, swir22
+    def assembled(
+        self, scene: Scene, box: Box, shape: tuple[int, int], *, infrared: bool
+    ) -> Pixels:
+        """Bring every band to one box and shape."""
+        patches = self.patches
+        return Pixels(
+            values=np.stack([patches[band.role].resampled(box, shape) for band in scene.bands]),
+            infrared=infrared_under(box, scene, patches, self._saturated) if infrared else None,
+            cloud=patches[scene.cloud.role].resampled(box, shape) if scene.cloud else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -178,8 +176,8 @@ class _OpenFile:
     scene: Scene
     may_skip: bool
 
-    def read(self, box: Box, shape: tuple[int, int], ranges: Ranges) -> dict[str, Patch]:
-        """A patch for each role, with all that is needed to resample `box` to `shape`."""
+    def read(self, box: Box, shape: tuple[int, int], ranges: Ranges, layers: _Layers) -> None:
+        """Add to `layers` all that is needed to resample `box` to `shape`."""
         indexes = [band.index for band in self.bands]
         if self.dataset.shape != self.bands[0].shape or self.dataset.count < max(indexes):
             raise SceneError("it has changed since it was opened. Ingest it again")
@@ -187,16 +185,20 @@ class _OpenFile:
         out_shape = (len(indexes), *window.shape)
         numbers = self.dataset.read(indexes, window=window.ranges, out_shape=out_shape)
         hidden = self._hidden(window, numbers)
-        patches = {}
         for band, plane in zip(self.bands, numbers, strict=True):
-            if band is self.scene.cloud:
-                values = cloudy(band.role, plane).astype(np.float32)
+            if band is self.scene.saturation:
+                for role in SHORT_WAVE:
+                    flags = flagged_saturated(plane, role, self.scene)
+                    layers.note_saturated(role, flags, window.box)
+            elif band is self.scene.cloud:
+                cloud = cloudy(band.role, plane).astype(np.float32)
+                layers.patches[band.role] = Patch(cloud, window.box)
             else:
                 values = self._values(band, plane, ranges)
                 if hidden is not None:
                     values[hidden] = np.nan
-            patches[band.role] = Patch(values, window.box)
-        return patches
+                layers.patches[band.role] = Patch(values, window.box)
+                layers.note_saturated(band.role, at_ceiling(plane, band), window.box)
 
     def _window(self, box: Box, shape: tuple[int, int]) -> _Window:
         rows, cols = shape
@@ -307,23 +309,3 @@ def _raw_brightness(values: np.ndarray, band: Band, ranges: Ranges) -> np.ndarra
     black, white = ranges[band.role]
     brightness = (values - np.float32(black)) / np.float32(white - black)
     return brightness.clip(0, _MAX_RAW_BRIGHTNESS)
-
-
-def _restore_over_range(nir: np.ndarray, swir16: np.ndarray, swir22: np.ndarray) -> None:
-    """Landsat's hottest pixels read as fill.
-
-    A hole that touches strong heat, where near infrared has data, is heat.
-    """
-    holes = (np.isnan(swir16) | np.isnan(swir22)) & ~np.isnan(nir)
-    if not holes.any():
-        return
-    brightest = np.fmax(swir16, swir22)
-    burning = (brightest >= 0.5) & (brightest >= 2 * nir)
-    if burning.any() and swir16.flags.writeable:
-        from scipy import ndimage
-
-        reached = ndimage.binary_dilation(
-            burning, np.ones((3, 3), bool), _OVER_RANGE_REACH, mask=holes
-        )
-        for plane in (swir16, swir22):
-            plane[reached & np.isnan(plane)] = max(1.0, brightest[burning].max())

@@ -6,10 +6,14 @@ A label is what a file or a user calls a band, such as B04. A role is its common
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 RGB = ("red", "green", "blue")
 # The six bands that Sentinel-2 and Landsat share.
 DEFAULT_ROLES = ("blue", "green", "red", "nir08", "swir16", "swir22")
+# The bands in which heat is sought. Heat can saturate the last two.
+INFRARED = ("nir08", "swir16", "swir22")
+SHORT_WAVE = INFRARED[1:]
 # What a user writes in --bands for a band to leave out.
 SKIPPED = ("-", "_")
 # Some sensors have only the broad near infrared band, and some only the narrow one.
@@ -69,6 +73,7 @@ class Sensor:
         offset: Its usual offset.
         fill: The stored number that means no data.
         resolution: The metres a pixel that a new archive of its scenes gets.
+        folds: Whether pixels that are over its range may read as fill, or as a low number.
     """
 
     name: str
@@ -78,6 +83,7 @@ class Sensor:
     offset: float = 0.0
     fill: float | None = None
     resolution: float | None = None
+    folds: bool = False
 
 
 def _numbered(roles: str) -> dict[str, str]:
@@ -122,6 +128,7 @@ SENSORS = (
         offset=0,
         fill=COMMON_FILL,
         resolution=_SHARED_RESOLUTION,
+        folds=True,
     ),
     Sensor(
         name="landsat-8/9",
@@ -130,6 +137,7 @@ SENSORS = (
         offset=0,
         fill=0,
         resolution=_SHARED_RESOLUTION,
+        folds=True,
     ),
     Sensor(
         name="landsat-4/7",
@@ -138,6 +146,7 @@ SENSORS = (
         offset=0,
         fill=0,
         resolution=_SHARED_RESOLUTION,
+        folds=True,
     ),
     Sensor(name="modis", name_pattern=r"m[oyc]d(09|43)\w\w", roles=_MODIS, scale=TEN_THOUSANDTH),
     Sensor(name="sentinel-1", name_pattern=r"s1[a-d]|sentinel.?1[a-d]?", roles={}, fill=0),
@@ -168,6 +177,12 @@ def sensor_of(names: str, labels: Iterable[str] = ()) -> Sensor | None:
     if any(re.fullmatch(r"B0\d", label) for label in labels):
         return SENTINEL_2
     return None
+
+
+@cache
+def sensor_named(name: str | None) -> Sensor | None:
+    """The sensor of a scene whose `sensor` is this name, such as hls-l30 or landsat-8."""
+    return next((sensor for sensor in SENSORS if sensor.name == name), sensor_of(name or ""))
 
 
 def role_of(label: str, sensor: Sensor | None = None) -> str | None:

@@ -11,8 +11,9 @@ from imgret.errors import InputError
 from imgret.io.dates import parse_period
 from imgret.io.text import folded
 
-# These are given as fractions, and stored as percentages.
-FRACTIONS = ("cloud", "valid")
+# These may be given as percentages too.
+FRACTIONS = ("cloud", "valid", "confidence", "saturated")
+_TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OTHER_SIGNS = {"==": "=", "<>": "!="}
@@ -47,25 +48,30 @@ class Condition:
         )
 
     def test_numbers(self, values: np.ndarray) -> np.ndarray:
+        """An unknown value, which is NaN, passes no test."""
         limits = [self._limit(choice) for choice in self.choices]
         if self.sign in _ORDER:
             return _ORDER[self.sign](values, limits[0])
-        return np.isin(values, limits, invert=self.sign == "!=")
+        return np.isin(values, limits, invert=self.sign == "!=") & ~np.isnan(values)
 
     def _limit(self, choice: str) -> float:
         field = self.field
+        if field == "lower_bound":
+            if folded(choice) not in _TRUTHS:
+                raise InputError(f'{field} is true or false. Test it as in "{field} = false".')
+            return _TRUTHS[folded(choice)]
         number = _number(choice.removesuffix("%"))
         if self.sign == "~" or number is None:
             raise InputError(f'{field} is a number. Compare it as in "{field} > 0.5".')
         if field not in FRACTIONS:
             return number
-        percent = number if choice.endswith("%") else round(number * 100, 6)
-        if percent > 100:
+        fraction = round(number / 100, 8) if choice.endswith("%") else number
+        if fraction > 1:
             raise InputError(
                 f'{field} is a fraction. Write "{field} {self.sign} 0.2", '
                 f'or "{field} {self.sign} 20%".'
             )
-        return percent
+        return fraction
 
     def test_texts(self, values: list[str | None]) -> list[bool]:
         """A missing value differs from everything, and passes no other test."""

@@ -10,10 +10,10 @@ import numpy as np
 from imgret.metric.model import HEAT, LOOK, SIZE, unit
 
 BLOCKS = {"heat": HEAT, "look": LOOK}
-# How far a judgement carries, as a Euclidean distance in each block: across all kinds of heat
-# but not to cold ground, and across one kind of ground.
+# How far a judgement carries, as Euclidean distances: a part of it across all kinds of heat but not
+# to cold ground, and the rest across one kind of ground with one kind of heat.
 HEAT_REACH = 8.0
-LOOK_REACH = 0.7
+KIND_REACH = 0.7
 # Below this the exponential gives denormal numbers, which are many times slower to work with.
 LEAST_EXPONENT = -60
 
@@ -29,6 +29,9 @@ class Distance:
     def is_plain(self) -> bool:
         """Whether this is the distance that Annoy knows."""
         return self.kind == "euclidean" and self._scale is None
+
+    def weighs(self, block: str) -> bool:
+        return (self.weights or {}).get(block, 1) > 0
 
     @cached_property
     def _scale(self) -> np.ndarray | None:
@@ -66,23 +69,22 @@ class Distance:
     def likeness(
         self, examples: np.ndarray, vectors: np.ndarray, *, precise: bool = False
     ) -> np.ndarray:
-        """(examples, vectors): 1 for being as hot, and twice that for looking alike too."""
-        as_hot = self._gaussian(examples[:, HEAT], vectors[:, HEAT], HEAT_REACH, precise)
-        alike = self._gaussian(examples[:, LOOK], vectors[:, LOOK], LOOK_REACH, precise)
-        return as_hot * (1 + alike)
+        """(examples, vectors): 1 for being as hot, and twice that for being of the same kind."""
+        heat = self.squares(examples[:, HEAT], vectors[:, HEAT], precise=precise)
+        whole = self.squares(examples[:, LOOK], vectors[:, LOOK], precise=precise)
+        whole += heat
+        return _gaussian(heat, HEAT_REACH) * (1 + _gaussian(whole, KIND_REACH))
 
-    def _gaussian(
-        self, examples: np.ndarray, vectors: np.ndarray, reach: float, precise: bool
+    def squares(
+        self, examples: np.ndarray, vectors: np.ndarray, *, precise: bool = False
     ) -> np.ndarray:
-        """exp(-(d / reach)²), where d is the Euclidean distance that this one stands for."""
-        exponent = self.between(examples, vectors, precise=precise)
+        """The squares of the Euclidean distances that these ones stand for."""
+        distances = self.between(examples, vectors, precise=precise)
         if self.kind == "manhattan":
             manhattan_per_euclidean = math.sqrt(examples.shape[1] * 2 / math.pi)  # on average
-            exponent /= manhattan_per_euclidean
-        to_squares = 2 if self.kind == "cosine" else exponent
-        exponent *= to_squares * np.float32(-1 / reach**2)
-        np.maximum(exponent, LEAST_EXPONENT, out=exponent)
-        return np.exp(exponent, out=exponent)
+            distances /= manhattan_per_euclidean
+        distances *= 2 if self.kind == "cosine" else distances
+        return distances
 
     def heat_share(self, examples: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """The share of each vector's gap to its nearest example that is due to heat."""
@@ -98,3 +100,10 @@ class Distance:
         """Two parts of each distance. They add up as it does: in squares, if it is Euclidean."""
         power = 0.5 if self.kind == "euclidean" else 1
         return distances * share**power, distances * (1 - share).clip(0) ** power
+
+
+def _gaussian(squares: np.ndarray, reach: float) -> np.ndarray:
+    """exp(-squares / reach²), in place."""
+    squares *= np.float32(-1 / reach**2)
+    np.maximum(squares, LEAST_EXPONENT, out=squares)
+    return np.exp(squares, out=squares)

@@ -1,6 +1,6 @@
-"""Exact conditions on tiles: an area, dates, and the tests of --where."""
+"""Exact conditions: an area, dates, and the tests of --where."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,18 @@ from imgret.archive.fields import TILE_FIELDS, scene_values
 from imgret.archive.snapshot import Snapshot
 from imgret.options.shared import AreaLike, DayLike, Filters
 from imgret.search.conditions import Condition
-from imgret.tiles.record import UNKNOWN_CLOUD
+from imgret.search.figures import Columns, tile_figure
+
+POSITION = ("lon", "lat")
 
 
 @dataclass(frozen=True)
 class Filter:
-    """All the conditions must hold. Dates are inclusive."""
+    """All the conditions must hold. Dates are inclusive.
+
+    The area and the conditions on scenes are the filter's scope: they choose the tiles to look at.
+    The conditions on figures test whatever line those tiles are shown as.
+    """
 
     bbox: AreaLike | None = None
     after: DayLike | None = None
@@ -33,9 +39,15 @@ class Filter:
             conditions.append(Condition("date", "<=", (str(self.before),)))
         return conditions
 
-    def mask(self, snapshot: Snapshot) -> np.ndarray | None:
-        """Which rows pass, removed scenes aside; None if there is no condition."""
-        conditions = self.conditions()
+    def on_figures(self) -> list[Condition]:
+        return [condition for condition in self.conditions() if condition.field in TILE_FIELDS]
+
+    def scope(self, snapshot: Snapshot, also: Sequence[str] = ()) -> np.ndarray | None:
+        """Which live rows are in scope; None if nothing narrows it.
+
+        The figures named in `also` are tested on single tiles too.
+        """
+        conditions = [c for c in self.conditions() if c.field in also or c.field not in TILE_FIELDS]
         if not conditions and self.bbox is None:
             return None
         mask = snapshot.live_mask()
@@ -49,15 +61,28 @@ class Filter:
             mask &= area_mask(snapshot, parse_area(self.bbox))
         return mask
 
+    def mask(self, snapshot: Snapshot) -> np.ndarray | None:
+        """Which live rows pass as tiles; None if there is no condition."""
+        return self.scope(snapshot, also=TILE_FIELDS)
+
     def rows(self, snapshot: Snapshot) -> np.ndarray:
-        mask = self.mask(snapshot)
-        return snapshot.live_rows() if mask is None else np.flatnonzero(mask)
+        return rows_in(self.mask(snapshot), snapshot)
+
+
+def rows_in(mask: np.ndarray | None, snapshot: Snapshot) -> np.ndarray:
+    return snapshot.live_rows() if mask is None else np.flatnonzero(mask)
+
+
+def passing(columns: Columns, conditions: Iterable[Condition]) -> np.ndarray:
+    """Which lines pass all the conditions."""
+    passed = np.ones(len(columns["hot_area"]), bool)
+    for condition in conditions:
+        passed &= condition.test_numbers(columns[condition.field])
+    return passed
 
 
 def _tile_mask(snapshot: Snapshot, condition: Condition) -> np.ndarray:
-    values = snapshot.column(condition.field)
-    passing = condition.test_numbers(values)
-    return passing & (values != UNKNOWN_CLOUD) if condition.field == "cloud" else passing
+    return condition.test_numbers(tile_figure(condition.field, snapshot.column))
 
 
 def _scene_mask(snapshot: Snapshot, condition: Condition) -> np.ndarray:

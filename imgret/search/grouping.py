@@ -1,91 +1,117 @@
-"""Joining ranked tiles into scenes or events. Each group is a list of rows, the nearest first."""
+"""From ranked tiles to lines. A filter tests the line that is shown, whatever the grouping."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from imgret.archive.snapshot import Snapshot
+from imgret.search import figures
+from imgret.search.events import Event, Events
+from imgret.search.filters import POSITION, Filter, passing, rows_in
+from imgret.search.lines import Lines
 
-Groups = list[list[int]]
+
+class Grouping(Protocol):
+    """One way to show the tiles of one snapshot, under one filter."""
+
+    @property
+    def allowed(self) -> np.ndarray | None:
+        """Which rows may show a line; None if all that are alive may."""
+
+    def lines(self, ranked: np.ndarray, limit: int) -> Lines:
+        """The first lines that some allowed rows show, in the order of these."""
 
 
-def group_rows(snapshot: Snapshot, ranked: np.ndarray, group: str, limit: int) -> Groups:
+def grouping(group: str, snapshot: Snapshot, conditions: Filter) -> Grouping:
     if group == "event":
-        return _events(snapshot, ranked, limit)
-    if group == "scene":
-        _, firsts = np.unique(snapshot.tiles(ranked)["scene"], return_index=True)
-        ranked = ranked[np.sort(firsts)]
-    return [[row] for row in ranked[:limit].tolist()]
+        return ByEvent(snapshot, conditions)
+    return ByScene(snapshot, conditions) if group == "scene" else ByTile(snapshot, conditions)
 
 
-def _events(snapshot: Snapshot, rows: np.ndarray, limit: int) -> Groups:
-    """Walk down the ranking. A hot tile brings all the heat that it is joined to."""
-    events: Groups = []
-    by_acquisition: dict[object, Groups] = {}
-    taken: set[int] = set()
-    for row, tile in zip(rows.tolist(), snapshot.tiles(rows), strict=True):
-        if row in taken:
-            continue
-        scene = snapshot.scene(int(tile["scene"]))
-        is_hot = bool(tile["hot_pixels"])
-        members = _joined_heat(snapshot, row, scene.serial) if is_hot else [row]
-        is_placed = scene.date and np.isfinite(tile["corners"]).all()
-        acquisition = (scene.date, scene.sensor) if is_placed else scene.serial
-        peers = by_acquisition.setdefault((acquisition, is_hot), [])
-        touched = [event for event in peers if event and _touch(snapshot, event, members)]
-        if not touched and len(events) == limit:
-            break
-        taken.update(members)
-        if not touched:
-            events.append(members)
-            peers.append(members)
-            continue
-        first, *others = touched
-        first += members
-        for other in others:
-            first += other
-            events.remove(other)
-            other.clear()
-    return events
+class ByTile:
+    def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
+        self._snapshot = snapshot
+        self.allowed = conditions.mask(snapshot)
+
+    def lines(self, ranked: np.ndarray, limit: int) -> Lines:
+        return Lines.of_tiles(self._snapshot, ranked[:limit])
 
 
-def _adjacent(tiles: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
-    rows, cols = (np.abs(tiles[axis][:, None] - others[axis]) <= size for axis in ("row", "col"))
-    return np.asarray(rows & cols & (tiles["scene"][:, None] == others["scene"]))
+class ByScene:
+    """A line has the figures of all its scene's tiles in scope, and the position of the first."""
+
+    def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
+        self._snapshot = snapshot
+        self.allowed = conditions.scope(snapshot, also=POSITION)
+        if tests := [test for test in conditions.on_figures() if test.field not in POSITION]:
+            rows = rows_in(self.allowed, snapshot)
+            tiles = snapshot.tiles(rows)
+            totals = figures.of_groups(tiles, tiles["scene"], snapshot.last_scene + 1)
+            self.allowed = np.zeros(len(snapshot), bool)
+            self.allowed[rows] = passing(totals, tests)[tiles["scene"]]
+
+    def lines(self, ranked: np.ndarray, limit: int) -> Lines:
+        snapshot = self._snapshot
+        serials = snapshot.tiles(ranked)["scene"]
+        firsts = np.sort(np.unique(serials, return_index=True)[1])[:limit]
+        members = [snapshot.rows_of(serial) for serial in serials[firsts].tolist()]
+        if self.allowed is not None:
+            members = [rows[self.allowed[rows]] for rows in members]
+        shown = Lines.of_tiles(snapshot, ranked[firsts])
+        return replace(shown, group="scene", figures=shown.figures | _totals(snapshot, members))
 
 
-def _joined_heat(snapshot: Snapshot, row: int, serial: int) -> list[int]:
-    rows = snapshot.rows_of(serial)
-    rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
-    tiles = snapshot.tiles(rows)
-    front = reached = rows == row
-    while front.any():
-        front = _adjacent(tiles, tiles[front], snapshot.settings.tile_size).any(1) & ~reached
-        reached = reached | front
-    return [row, *rows[reached & (rows != row)].tolist()]
+class ByEvent:
+    """Heat is shown as whole events. Tiles without likely heat are joined where they touch."""
+
+    def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
+        self._snapshot = snapshot
+        self._events = Events(snapshot)
+        self._tests = conditions.on_figures()
+        self.allowed = conditions.scope(snapshot)
+        if self._tests:
+            rows = rows_in(self.allowed, snapshot)
+            self.allowed = (snapshot.column("hot_pixels") == 0) & conditions.mask(snapshot)
+            for own_rows in self._passing(self._events.in_tiles(rows)).values():
+                self.allowed[own_rows] = True
+
+    def lines(self, ranked: np.ndarray, limit: int) -> Lines:
+        snapshot = self._snapshot
+        positions = {row: position for position, row in enumerate(ranked.tolist())}
+        hot = self._passing(self._events.in_tiles(ranked))
+        found: list[tuple[list[int], Event | None]] = [
+            (list(dict.fromkeys([rows[0], *event.rows])), event) for event, rows in hot.items()
+        ]
+        is_cold = snapshot.tiles(ranked)["hot_pixels"] == 0
+        starts = np.array([positions[rows[0]] for rows in hot.values()], int)
+        if is_cold.any() and (len(starts) < limit or is_cold[: starts[limit - 1]].any()):
+            from imgret.search.touching import touching_groups
+
+            room = limit - np.searchsorted(starts, np.flatnonzero(is_cold))
+            found += [(rows, None) for rows in touching_groups(snapshot, ranked[is_cold], room)]
+            found.sort(key=lambda line: positions[line[0][0]])
+        found = found[:limit]
+        return self._lines([rows for rows, _ in found], [event for _, event in found])
+
+    def _passing(self, events: dict[Event, list[int]]) -> dict[Event, list[int]]:
+        if not self._tests:
+            return events
+        lines = self._lines([event.rows for event in events], list(events))
+        passed = passing(lines.figures, self._tests)
+        return dict(item for item, passes in zip(events.items(), passed, strict=True) if passes)
+
+    def _lines(self, tiles: list[list[int]], events: list[Event | None]) -> Lines:
+        snapshot = self._snapshot
+        shown = np.array([rows[0] for rows in tiles], int)
+        columns = figures.of_tiles(snapshot.tiles(shown)) | _totals(snapshot, tiles)
+        is_hot = np.array([event is not None for event in events], bool)
+        for name, values in figures.of_events([event for event in events if event]).items():
+            columns[name][is_hot] = values
+        return Lines("event", tiles, events, columns)
 
 
-def _touch(snapshot: Snapshot, event: list[int], members: list[int]) -> bool:
-    ours = snapshot.tiles(np.array(event))
-    theirs = snapshot.tiles(np.array(members))
-    if _adjacent(ours, theirs, snapshot.settings.tile_size).any():
-        return True
-    # Neighbouring scenes of one pass overlap, and would show one eruption twice.
-    elsewhere = ours[ours["scene"] != theirs["scene"][0]]
-    return bool(len(elsewhere) and footprint(elsewhere).intersects(footprint(theirs)))
-
-
-def footprint(tiles: np.ndarray) -> Any:
-    """The tiles' joint outline in degrees, or None if they have no place on the Earth."""
-    import shapely
-
-    from imgret.geo.areas import footprints
-
-    corners = tiles["corners"][np.isfinite(tiles["corners"]).all((1, 2))]
-    return shapely.union_all(shapely.make_valid(footprints(corners))) if len(corners) else None
-
-
-def hot_area(tiles: np.ndarray) -> float:
-    """Square metres of heat on one date. What overlapping tiles or scenes share counts once."""
-    _, scenes = np.unique(tiles["scene"], return_inverse=True)
-    return float(max(np.bincount(scenes, tiles["own_area"]).max(), tiles["hot_area"].max()))
+def _totals(snapshot: Snapshot, groups: list[np.ndarray] | list[list[int]]) -> figures.Columns:
+    rows = np.concatenate([np.empty(0, int), *groups])
+    owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    return figures.of_groups(snapshot.tiles(rows), owners, len(groups))

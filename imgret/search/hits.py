@@ -3,41 +3,50 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from imgret.archive.snapshot import Snapshot
-from imgret.search.grouping import Groups, hot_area
+from imgret.search.figures import DEGREE_DIGITS
+from imgret.search.lines import Lines
 from imgret.search.rankers import Ranker, heat_and_look
-from imgret.tiles.record import UNKNOWN_CLOUD, tile_id
+from imgret.tiles.record import tile_id
 
-# Decimals of a degree: about a metre.
-DEGREE_DIGITS = 5
-_SHOWN = ["row", "col", "hot_pixels", "hot_area", "lon", "lat", "cloud", "valid"]
+# Every other figure is a float.
+_TYPES = {"hot_pixels": int, "hot_area": int, "temperature_k": int, "lower_bound": bool}
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A tile, or the nearest tile of a scene or an event.
+    """A tile, a scene or an event. Its figures are those of the whole; None stands for unknown.
 
     Attributes:
         rank: From 1.
-        tile: The tile's id, which survives moves, merges and refits.
-        scene: The scene's name.
+        tile: The id of the tile, or of the nearest one. It survives moves, merges and refits.
+        scene: The name of that tile's scene.
         source: The scene's path or URL.
         date: The scene's date, as in 2017-03-16.
         sensor: Such as sentinel-2.
-        distance: To the examples; None for an exact match.
+        distance: From that tile to the examples; None for an exact match.
         heat_distance: The part of `distance` that is due to heat.
         look_distance: The rest of it.
-        hot_pixels: On the scene's own grid; for an event, over all its tiles.
+        hot_pixels: Of likely heat, on the grid of the scene's swir22.
         hot_area: The same in square metres.
-        lon: Of the tile's centre; None if it has no place on the Earth.
+        lon: Of a hot event's middle, or else of the tile's centre.
         lat: See `lon`.
-        cloud: A fraction; None where it is unknown.
-        valid: The fraction of the tile that holds data.
+        cloud: A fraction.
+        valid: The fraction that holds data.
         tiles: How many tiles an event has.
         attributes: The user's own columns for the scene.
+        confidence: From 0 to 1, that the surest object is heat. From 0.5 it counts as hot.
+        temperature_k: Of the incandescent part, by the pixels that are not saturated.
+        power_mw: What that part radiates.
+        saturated: The share of `hot_area` that is saturated.
+        lower_bound: Whether `power_mw` is only a lower bound. With saturated pixels, the hottest
+            part is missing from `temperature_k` too.
+        hottest_lon: Of the hottest pixel of an event's largest object.
+        hottest_lat: See `hottest_lon`.
     """
 
     rank: int
@@ -57,23 +66,25 @@ class Hit:
     valid: float
     tiles: int = 1
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    confidence: float | None = None
+    temperature_k: float | None = None
+    power_mw: float | None = None
+    saturated: float | None = None
+    lower_bound: bool | None = None
+    hottest_lon: float | None = None
+    hottest_lat: float | None = None
 
 
-def make_hits(snapshot: Snapshot, groups: Groups, ranker: Ranker | None) -> tuple[Hit, ...]:
-    rows = np.array([group[0] for group in groups], int)
+def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[Hit, ...]:
+    rows = lines.rows
     tiles = snapshot.tiles(rows)
     scenes = snapshot.scenes_of(tiles["scene"].tolist())
     distances = _distances(snapshot, rows, ranker)
+    figures = {name: shown(name, values) for name, values in lines.figures.items()}
     hits = []
-    for index, (row, col, pixels, area, lon, lat, cloud, valid) in enumerate(
-        tiles[_SHOWN].tolist()
-    ):
+    for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
         scene = scenes[index]
-        members = groups[index]
-        if len(members) > 1 and pixels:
-            whole = hot_area(snapshot.tiles(np.array(members)))
-            pixels = round(pixels * whole / area)
-            area = whole
+        event = lines.events[index]
         distance, heat_distance, look_distance = distances[index]
         hit = Hit(
             rank=index + 1,
@@ -85,20 +96,23 @@ def make_hits(snapshot: Snapshot, groups: Groups, ranker: Ranker | None) -> tupl
             distance=distance,
             heat_distance=heat_distance,
             look_distance=look_distance,
-            hot_pixels=pixels,
-            hot_area=round(area),
-            lon=degrees(lon),
-            lat=degrees(lat),
-            cloud=None if cloud == UNKNOWN_CLOUD else cloud / 100,
-            valid=valid / 100,
-            tiles=len(members),
+            tiles=len(lines.tiles[index]),
             attributes=_attributes(snapshot, scene.key),
+            hottest_lon=_degrees(event.hottest.lon) if event else None,
+            hottest_lat=_degrees(event.hottest.lat) if event else None,
+            **{name: values[index] for name, values in figures.items()},
         )
         hits.append(hit)
     return tuple(hits)
 
 
-def degrees(value: float) -> float | None:
+def shown(name: str, values: np.ndarray) -> list[Any]:
+    """A column of figures as plain values."""
+    plain = _TYPES.get(name, float)
+    return [None if math.isnan(value) else plain(value) for value in values.tolist()]
+
+
+def _degrees(value: float) -> float | None:
     return None if math.isnan(value) else round(value, DEGREE_DIGITS)
 
 

@@ -1,24 +1,36 @@
 """Examples given as files or arrays, cut and described just as an ingest would."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.colours import brightness
-from imgret.features.descriptors import decode
+from imgret.features.descriptors import record_type
 from imgret.features.statistics import spectrum
 from imgret.geo.box import Box
 from imgret.geo.grid import Grid
 from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels
-from imgret.metric.model import STEP
+from imgret.heat.block import asks_for_heat
+from imgret.heat.seams import Findings
 from imgret.options.examples import Example
 from imgret.scenes.arrays import array_scene, as_bands
+from imgret.scenes.infrared import infrared_bands
 from imgret.scenes.model import Calibration, Scene
 from imgret.scenes.pixels import Reader, array_reader, open_pixels
-from imgret.search.resolved import Resolved, most_distinctive, region_of, why_chosen
+from imgret.scenes.sensors import INFRARED, STAND_INS
+from imgret.search.resolved import (
+    Resolved,
+    most_distinctive,
+    region_of,
+    vectors_of,
+    why_chosen,
+    with_other_heat,
+)
 from imgret.tiles.cutting import Cut, cut_tiles, locate
+from imgret.tiles.heat import SceneHeat
 from imgret.tiles.settings import Settings
 
 # More than ten whole Sentinel-2 products.
@@ -27,7 +39,7 @@ MAX_EXAMPLE_TILES = 100_000
 _ON_EDGE = 0.01
 
 
-def from_file(source: str, example: Example, snapshot: Snapshot) -> Resolved:
+def from_file(source: str, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
     from imgret.scenes.discovery import find_products, open_scene
 
     products = find_products([source])
@@ -35,23 +47,36 @@ def from_file(source: str, example: Example, snapshot: Snapshot) -> Resolved:
         raise SceneError(f"it holds {len(products)} scenes. Name just one")
     settings = snapshot.settings
     given = settings.calibration.overridden(example.bands, example.scale, example.offset)
-    scene = settings.admitted(open_scene(products[0], given))
-    return from_scene(scene, example, str(example), snapshot)
+    scene = _admitted(open_scene(products[0], given), settings)
+    return from_scene(scene, example, str(example), snapshot, counter)
 
 
-def from_scene(scene: Scene, example: Example, label: str, snapshot: Snapshot) -> Resolved:
+def from_scene(
+    scene: Scene, example: Example, label: str, snapshot: Snapshot, counter: bool
+) -> Resolved:
     frame = _frame(scene.grid, example, snapshot.settings)
     with open_pixels(scene, snapshot.settings.ranges) as read:
-        return _described(read, scene, frame, label, snapshot)
+        return _described(read, scene, frame, label, snapshot, counter)
 
 
-def from_array(example: Example, snapshot: Snapshot) -> Resolved:
+def from_array(example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
     settings = snapshot.settings
     given = Calibration(tuple(example.bands), example.scale, example.offset)
     values = as_bands(example.source, given.bands or settings.bands)
-    scene = settings.admitted(array_scene(values, given, settings.bands, settings.ranges))
+    scene = _admitted(array_scene(values, given, settings.bands, settings.ranges), settings)
     read = array_reader(scene, values, settings.ranges)
-    return _described(read, scene, _frame(scene.grid, example, settings), str(example), snapshot)
+    return _described(
+        read, scene, _frame(scene.grid, example, settings), str(example), snapshot, counter
+    )
+
+
+def _admitted(scene: Scene, settings: Settings) -> Scene:
+    """With the archive's bands or, if it lacks some, with just those in which heat is sought."""
+    infrared = [role for role in settings.bands if role in INFRARED or role in STAND_INS]
+    is_whole = all(map(scene.band, settings.bands))
+    if not is_whole and len(infrared) >= len(INFRARED) and infrared_bands(scene):
+        settings = replace(settings, bands=tuple(infrared))
+    return settings.admitted(scene)
 
 
 def _frame(grid: Grid, example: Example, settings: Settings) -> Frame:
@@ -101,47 +126,61 @@ def _under_region(grid: Grid, example: Example, settings: Settings) -> Box | Non
 
 
 def _described(
-    read: Reader, scene: Scene, frame: Frame, label: str, snapshot: Snapshot
+    read: Reader, scene: Scene, frame: Frame, label: str, snapshot: Snapshot, counter: bool
 ) -> Resolved:
     settings = snapshot.settings
     rows, cols = frame.lattice(settings.overlap)
     count = len(rows) * len(cols)
     if count > MAX_EXAMPLE_TILES:
         raise SceneError(f"it spans more than {MAX_EXAMPLE_TILES:,} tiles. Give a window of it")
-    cut = _chosen_tile(read, scene, frame, crossed(rows, cols), settings)
-    locate(cut.tiles, scene.grid, frame)
-    descriptor = settings.extractor().describe(cut.pixels, settings.blocks)
-    vectors, _ = snapshot.metric.vectors(decode(settings.blocks, descriptor), cut.tiles)
+    cut = _chosen(read, SceneHeat(scene, frame, settings), crossed(rows, cols), counter)
     tile = cut.tiles[0]
     box = Box(*map(round, frame.scene_box(int(tile["row"]), int(tile["col"]))))
-    window = f"window {box.left},{box.top},{box.width},{box.height}"
+    stands_for = f"window {box.left},{box.top},{box.width},{box.height}"
+    stands_for += why_chosen(count, cut.tiles)
+
+    roles = [band.role for band in scene.bands]
+    if lacking := ", ".join(role for role in settings.bands if role not in roles):
+        if not asks_for_heat(tile):
+            raise SceneError(
+                f"it lacks the archive's bands {lacking}, and has no heat to search by instead. "
+                "Choose an example with heat, or with those bands"
+            )
+        stands_for += f"; by its heat alone, since it lacks {lacking}"
+        descriptors = np.zeros(len(cut.tiles), record_type(settings.blocks))
+    else:
+        descriptors = settings.extractor().describe(cut.pixels, settings.blocks)
     height, width = frame.tile_shape
     return Resolved(
         example=label,
-        stands_for=window + why_chosen(count, tile),
-        tile=cut.tiles,
-        vector=vectors[0] * STEP,
-        descriptor=descriptor,
+        stands_for=stands_for,
+        tiles=cut.tiles,
+        vectors=vectors_of(descriptors, cut.tiles, snapshot.metric, settings),
+        descriptors=descriptors,
         pixels=cut.pixels[0, :, :height, :width],
+        roles=roles,
         source=scene.source,
         date=scene.date,
     )
 
 
-def _chosen_tile(
-    read: Reader, scene: Scene, frame: Frame, origins: np.ndarray, settings: Settings
-) -> Cut:
-    """It is chosen without the network, so that a whole scene costs little more than reading it."""
-    if len(origins) > 1:
-        records = []
-        spectra = []
-        for cut in cut_tiles(read, scene, frame, origins, settings):
-            records.append(cut.tiles)
-            spectra.append(spectrum(brightness(cut.pixels)))
-        if records:
-            tiles = np.concatenate(records)
-            best = tiles[most_distinctive(tiles, np.concatenate(spectra))]
-            origins = np.array([[best["row"], best["col"]]])
-    for cut in cut_tiles(read, scene, frame, origins, settings):
-        return cut
-    raise SceneError("it holds no valid pixel. Choose another")
+def _chosen(read: Reader, heat: SceneHeat, origins: np.ndarray, counter: bool) -> Cut:
+    """They are chosen without the network, so a whole scene costs little more than reading it."""
+    findings: list[Findings] = []
+    records = []
+    spectra = []
+    for cut in cut_tiles(read, heat, origins, findings):
+        records.append(cut.tiles)
+        spectra.append(spectrum(brightness(cut.pixels)))
+    if not records:
+        raise SceneError("it holds no valid pixel. Choose another")
+    tiles = np.concatenate(records)
+    locate(tiles, heat.scene.grid, heat.frame)
+    heat.measure(findings, tiles)
+    first = most_distinctive(tiles, np.concatenate(spectra))
+    chosen = with_other_heat(tiles, first) if counter else np.array([first])
+    if len(records) == 1:
+        return Cut(tiles[chosen], cut.pixels[chosen])
+    origins = np.stack([tiles["row"], tiles["col"]], 1)[chosen]
+    pixels = [next(cut_tiles(read, heat, origin[None])).pixels for origin in origins]
+    return Cut(tiles[chosen], np.concatenate(pixels))

@@ -1,5 +1,6 @@
 """A query: resolve the examples, rank, group."""
 
+import sys
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -11,8 +12,9 @@ from imgret.index.scan import Scan
 from imgret.options.search import DEFAULT_K, QueryOptions
 from imgret.search.distance import Distance
 from imgret.search.filters import Filter
-from imgret.search.grouping import Groups, group_rows
+from imgret.search.grouping import Grouping, grouping
 from imgret.search.hits import make_hits
+from imgret.search.lines import Lines
 from imgret.search.rankers import Ranker
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve_all
@@ -27,26 +29,27 @@ WIDENING = 5
 def run_query(snapshot: Snapshot, options: QueryOptions) -> Results:
     snapshot.require_tiles()
     like = resolve_all(options.like, options, snapshot)
-    unlike = resolve_all(options.unlike, options, snapshot)
+    unlike = resolve_all(options.unlike, options, snapshot, counter=True)
     ranker = ranker_of(like, unlike, Distance(options.metric, options.weight))
-    allowed = Filter.of(options).mask(snapshot)
+    groups = grouping(options.group, snapshot, Filter.of(options))
+    allowed = groups.allowed
     if options.other_scenes:
-        allowed = snapshot.live_mask() if allowed is None else allowed
+        allowed = snapshot.live_mask() if allowed is None else allowed.copy()
         for serial in _own_scenes(snapshot, like):
             allowed[snapshot.rows_of(serial)] = False
     for index in _indexes(snapshot, ranker, allowed, options):
-        groups = _nearest_groups(snapshot, index, options)
-        if groups is not None:
+        lines = _nearest_lines(snapshot, index, groups, options)
+        if lines is not None:
             break
-    groups = groups or []
+    assert lines is not None  # a scan never gives up
     return Results(
-        hits=make_hits(snapshot, groups, ranker),
+        hits=make_hits(snapshot, lines, ranker),
         method=index.method,
         metric_version=snapshot.metric_version,
         like=like,
         unlike=unlike,
         snapshot=snapshot,
-        groups=groups,
+        lines=lines,
     )
 
 
@@ -61,17 +64,18 @@ def _indexes(
     yield Scan(snapshot, ranker, rows, options.within)
 
 
-def _nearest_groups(snapshot: Snapshot, index: Index, options: QueryOptions) -> Groups | None:
-    """Rank more and more tiles until they make enough groups. None if the index gives up."""
-    usual_limit = DEFAULT_K if options.within is None else len(snapshot)
-    limit = min(options.k or usual_limit, len(snapshot))
+def _nearest_lines(
+    snapshot: Snapshot, index: Index, groups: Grouping, options: QueryOptions
+) -> Lines | None:
+    """Rank more and more tiles until they make enough lines. None if the index gives up."""
+    limit = options.k or (DEFAULT_K if options.within is None else sys.maxsize)
     if options.group == "scene":
         limit = min(limit, snapshot.scene_count)
-    count = limit if options.group == "tile" else TILES_PER_GROUP * limit
+    count = min(limit, len(snapshot)) * (1 if options.group == "tile" else TILES_PER_GROUP)
     while ranking := index.nearest(count):
-        groups = group_rows(snapshot, ranking.rows, options.group, limit)
-        if len(groups) == limit or len(ranking.rows) < count:
-            return groups
+        lines = groups.lines(ranking.rows, limit)
+        if len(lines) == limit or len(ranking.rows) < count or count >= len(snapshot):
+            return lines
         count *= WIDENING
     return None
 
@@ -80,7 +84,7 @@ def _own_scenes(snapshot: Snapshot, examples: Iterable[Resolved]) -> set[int]:
     """The examples' scenes. A patch that was cut from one is known by its place and date."""
     serials = set()
     for example in examples:
-        tile = example.tile[0]
+        tile = example.tiles[0]
         if example.row is not None:
             serials.add(int(tile["scene"]))
             continue

@@ -1,4 +1,4 @@
-"""The one tile that stands for an example, and how it is chosen."""
+"""The tile that stands for an example, and how it is chosen."""
 
 import datetime
 from collections.abc import Sequence
@@ -8,45 +8,64 @@ from typing import Any
 import numpy as np
 
 from imgret.errors import InputError
-from imgret.heat.pixels import heat_block
-from imgret.metric.model import SIZE
+from imgret.features.descriptors import decode
+from imgret.heat.block import asks_for_heat, hottest_tile
+from imgret.metric.model import LOOK, SIZE, STEP, Metric
 from imgret.options.examples import Example
 from imgret.search.distance import Distance
 from imgret.search.rankers import Ranker, ranker_for
+from imgret.tiles.settings import Settings
 
-# Certainty of heat comes first. Added to the logarithm of the area, this keeps the area second.
-_PRESENCE_BEFORE_AREA = 10
 # A tile that is half fill counts a sixteenth, since fill looks unlike any ground.
 _VALID_POWER = 4
+# Each tile of a counter-example adds to the time of a search. So many show all its kinds of heat.
+MAX_COUNTER_TILES = 32
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Resolved:
-    """The tile that stands for an example.
+    """The tiles that stand for an example: one, or all the hot ones of a counter-example.
 
     Attributes:
         example: What the user called it.
         stands_for: Which tile was chosen, and why.
-        tile: Its record, as an array of one.
-        row: Its row, if it is one of the archive's own. The other fields are for one that is not.
+        tiles: Their records. The first is the one that is shown.
+        vectors: Theirs. The look is zero where the example lacks the bands for one.
+        rows: Theirs, if they are the archive's own. The other fields are for those that are not.
+        pixels: Those of the first, with the bands `roles`.
     """
 
     example: str
     stands_for: str
-    tile: np.ndarray
-    vector: np.ndarray
-    row: int | None = None
-    descriptor: np.ndarray | None = None
+    tiles: np.ndarray
+    vectors: np.ndarray
+    rows: np.ndarray | None = None
+    descriptors: np.ndarray | None = None
     pixels: np.ndarray | None = None
+    roles: Sequence[str] = ()
     source: str | None = None
     date: datetime.date | None = None
+
+    @property
+    def row(self) -> int | None:
+        return None if self.rows is None else int(self.rows[0])
+
+
+def vectors_of(
+    descriptors: np.ndarray, tiles: np.ndarray, metric: Metric, settings: Settings
+) -> np.ndarray:
+    """A descriptor of zeros stands for a tile that has no look."""
+    values = decode(settings.blocks, descriptors)
+    vectors, _ = metric.vectors(values, tiles)
+    vectors[~values.any(1), LOOK] = 0
+    return vectors * STEP
 
 
 def ranker_of(
     like: Sequence[Resolved], unlike: Sequence[Resolved] = (), distance: Distance | None = None
 ) -> Ranker:
     def vectors(examples: Sequence[Resolved]) -> np.ndarray:
-        return np.array([example.vector for example in examples], np.float32).reshape(-1, SIZE)
+        return np.concatenate([np.empty((0, SIZE), np.float32), *(e.vectors for e in examples)])
 
     return ranker_for(vectors(like), vectors(unlike), distance)
 
@@ -65,20 +84,36 @@ def region_of(example: Example) -> Any:
 
 def most_distinctive(tiles: np.ndarray, looks: np.ndarray) -> int:
     """The tile with the most heat or, where there is none, the one least like the rest."""
-    is_hot = tiles["hot_pixels"] > 0
-    if is_hot.any():
-        presence = heat_block(tiles)[:, 0]
-        size = _PRESENCE_BEFORE_AREA + np.log1p(tiles["hot_area"])
-        return int(np.argmax(presence * size + is_hot))
+    hottest = hottest_tile(tiles) if len(tiles) > 1 else 0
+    if hottest is not None:
+        return hottest
     gaps = looks - looks.mean(0)
     oddness = np.vecdot(gaps, gaps) + 1e-6  # never zero, so that equal looks still differ in fill
     return int(np.argmax(oddness * (tiles["valid"] / 100) ** _VALID_POWER))
 
 
-def why_chosen(count: int, tile: Any) -> str:
-    """The end of a sentence about a tile that was chosen from `count`."""
-    heat = f", with {tile['hot_pixels']} hot pixels"
-    if count == 1:
-        return heat
-    quality = "hottest" if tile["hot_pixels"] else "most distinctive"
-    return f", the {quality} of {count} tiles{heat}"
+def with_other_heat(tiles: np.ndarray, first: int) -> np.ndarray:
+    """The positions of the tiles that stand for a counter-example: its first, and those with heat.
+
+    Whoever rejects a fire rejects all of it, its small and its doubtful parts too.
+    """
+    others = np.flatnonzero(asks_for_heat(tiles))
+    others = others[others != first]
+    others = others[np.lexsort((tiles["confidence"][others], tiles["hot_area"][others]))]
+    count = min(len(others), MAX_COUNTER_TILES - 1)
+    return np.append(first, others[np.linspace(0, len(others) - 1, count).astype(int)])
+
+
+def why_chosen(count: int, chosen: np.ndarray) -> str:
+    """The end of a sentence about the first of some tiles that were chosen from `count`."""
+    tile = chosen[0]
+    is_faint = not tile["hot_pixels"] and asks_for_heat(tile)
+    words = f", with {tile['hot_pixels']} hot pixels"
+    if is_faint:
+        words = f", with faint heat of confidence {tile['confidence']:.2f}"
+    if count > 1:
+        quality = "hottest" if asks_for_heat(tile) else "most distinctive"
+        words = f", the {quality} of {count} tiles{words}"
+    if len(chosen) > 1:
+        words += f"; {len(chosen) - 1} more tiles with heat count too"
+    return words

@@ -10,9 +10,11 @@ import numpy as np
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.geo.box import Box
-from imgret.search.grouping import Groups, footprint
+from imgret.pictures.views import View
 from imgret.search.hits import Hit
+from imgret.search.lines import Lines
 from imgret.search.resolved import Resolved
+from imgret.search.views import views_of, window_of
 
 # Each needs its source opened, and a notebook should not wait long.
 NOTEBOOK_HITS = 24
@@ -40,7 +42,7 @@ class Results(Sequence[Hit]):
     like: tuple[Resolved, ...] = field(repr=False, default=())
     unlike: tuple[Resolved, ...] = field(repr=False, default=())
     snapshot: Snapshot = field(repr=False)
-    groups: Groups = field(repr=False)
+    lines: Lines = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -51,36 +53,39 @@ class Results(Sequence[Hit]):
     def __getitem__(self, index: slice) -> "Results": ...
     def __getitem__(self, index: int | slice) -> "Hit | Results":
         if isinstance(index, slice):
-            return replace(self, hits=self.hits[index], groups=self.groups[index])
+            return replace(self, hits=self.hits[index], lines=self.lines[index])
         return self.hits[index]
 
     @property
     def rows(self) -> np.ndarray:
         """The row of each hit's tile in `snapshot`."""
-        return np.array([group[0] for group in self.groups], int)
+        return self.lines.rows
 
     def footprints(self) -> list[Any]:
-        """A shapely outline in degrees for each hit; None where it has no place on the Earth."""
-        return [footprint(self.snapshot.tiles(np.array(group))) for group in self.groups]
+        """A shapely outline in degrees for each hit: that of a hot event's heat, or else of tiles.
+
+        It is None where a hit has no place on the Earth.
+        """
+        return [
+            event.footprint() if event else _footprint(self.snapshot.tiles(np.array(rows)))
+            for rows, event in zip(self.lines.tiles, self.lines.events, strict=True)
+        ]
+
+    def views(self) -> list[View]:
+        """What the picture of each hit shows."""
+        return views_of(self.snapshot, self.lines)
 
     def records(self) -> list[dict[str, Any]]:
         """A flat dictionary for each hit, with its window and its scene's attributes."""
         records = []
-        for hit, tile in zip(self.hits, self.snapshot.tiles(self.rows), strict=True):
-            record = vars(hit) | self._window(tile)
+        tiles = self.snapshot.tiles(self.rows)
+        for hit, tile, event in zip(self.hits, tiles, self.lines.events, strict=True):
+            record = vars(hit) | _window(window_of(self.snapshot, tile, event))
             del record["attributes"]
             for name, value in hit.attributes.items():
                 record[f"scene_{name}" if name in record else name] = value
             records.append(record)
         return records
-
-    def _window(self, tile: Any) -> dict[str, float]:
-        """In the scene's own pixels."""
-        frame = self.snapshot.frame(self.snapshot.scene(int(tile["scene"])))
-        box = frame.scene_box(int(tile["row"]), int(tile["col"]))
-        box = Box(*(round(edge, 2) for edge in box))
-        size = {"width": round(box.width, 2), "height": round(box.height, 2)}
-        return {"col": box.left, "row": box.top, **size}
 
     def to_dict(self) -> dict[str, Any]:
         """What `imgret query --json` prints."""
@@ -113,9 +118,9 @@ class Results(Sequence[Hit]):
 
     def _repr_html_(self) -> str:
         from imgret.pictures.rendering import data_url
-        from imgret.pictures.tiles import tile_pictures
+        from imgret.pictures.tiles import pictures_of
 
-        pictures = tile_pictures(self.snapshot, self.rows[:NOTEBOOK_HITS])
+        pictures = pictures_of(self.snapshot, self[:NOTEBOOK_HITS].views())
         cards = [
             _CARD.format(
                 picture=data_url(picture),
@@ -126,3 +131,18 @@ class Results(Sequence[Hit]):
             for hit, picture in zip(self.hits, pictures, strict=False)
         ]
         return f"<div>{''.join(cards)}<p>{len(self)} hits</p></div>"
+
+
+def _window(box: Box) -> dict[str, float]:
+    box = Box(*(round(edge, 2) for edge in box))
+    size = {"width": round(box.width, 2), "height": round(box.height, 2)}
+    return {"col": box.left, "row": box.top, **size}
+
+
+def _footprint(tiles: np.ndarray) -> Any:
+    import shapely
+
+    from imgret.geo.areas import footprints
+
+    corners = tiles["corners"][np.isfinite(tiles["corners"]).all((1, 2))]
+    return shapely.union_all(shapely.make_valid(footprints(corners))) if len(corners) else None

@@ -10,14 +10,12 @@ from imgret.features.extractor import BATCH_PIXELS
 from imgret.features.statistics import looks_cloudy
 from imgret.geo.grid import Grid
 from imgret.geo.tiling import Frame
-from imgret.heat.pixels import MEASURES, HotPixels
-from imgret.scenes.model import Scene
+from imgret.heat.seams import Findings
+from imgret.scenes.infrared import InfraredWindow
 from imgret.scenes.pixels import Reader
-from imgret.tiles.record import TILE, UNKNOWN_CLOUD
+from imgret.tiles.heat import SceneHeat
+from imgret.tiles.record import blank_tiles
 from imgret.tiles.settings import Settings
-
-# The pixel size taken for hot areas where neither the scene nor the archive has one: Sentinel-2's.
-ASSUMED_METRES = 20.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class _Block:
     corner: np.ndarray
     values: np.ndarray
     cloud: np.ndarray | None
-    hot: HotPixels | None
+    infrared: InfraredWindow | None
 
 
 def batch_size(settings: Settings) -> int:
@@ -46,23 +44,27 @@ def batch_size(settings: Settings) -> int:
 
 
 def cut_tiles(
-    read: Reader, scene: Scene, frame: Frame, origins: np.ndarray, settings: Settings
+    read: Reader, heat: SceneHeat, origins: np.ndarray, findings: list[Findings] | None = None
 ) -> Iterator[Cut]:
-    """Cut the tiles at `origins`, a batch at a time, leaving out those that hold nothing."""
-    metres = scene.grid.pixel_metres() or (settings.resolution or ASSUMED_METRES,) * 2
-    size = batch_size(settings)
+    """Cut the tiles at `origins`, a batch at a time, leaving out those that hold nothing.
+
+    Their records have no heat yet. What each block shows of it is added to `findings`, if given.
+    """
+    frame = heat.frame
+    size = batch_size(heat.settings)
     for neighbours in frame.blocks(origins):
-        block = _read_block(read, scene, frame, neighbours)
+        block = _read_block(read, heat, neighbours)
+        if block.infrared and findings is not None:
+            findings.append(heat.search(block.infrared, neighbours))
         for start in range(0, len(neighbours), size):
             cut = _cut(block, frame, neighbours[start : start + size])
-            if block.hot:
-                _measure_heat(cut.tiles, block.hot, frame, metres, settings.overlap)
             cut = _padded(_without_fill(cut), frame)
             if len(cut.tiles):
                 yield cut
 
 
-def _read_block(read: Reader, scene: Scene, frame: Frame, origins: np.ndarray) -> _Block:
+def _read_block(read: Reader, heat: SceneHeat, origins: np.ndarray) -> _Block:
+    scene, frame = heat.scene, heat.frame
     corner = origins.min(0)
     rows, cols = (origins.max(0) - corner + frame.tile_shape).tolist()
     box = frame.scene_box(int(corner[0]), int(corner[1]), (rows, cols))
@@ -70,18 +72,20 @@ def _read_block(read: Reader, scene: Scene, frame: Frame, origins: np.ndarray) -
     cloud = window.cloud
     if cloud is None and scene.bands[0].unit == "reflectance":
         cloud = looks_cloudy(window.values, [band.role for band in scene.bands])
-    hot = HotPixels.find(window.infrared) if window.infrared else None
-    return _Block(corner, window.values, cloud, hot)
+    infrared = window.infrared
+    if infrared and frame.box != scene.grid.box:
+        # A window that is drawn tightly round heat does not hold the ground to judge it by.
+        infrared = read(heat.with_surroundings(box), (rows, cols)).infrared
+    return _Block(corner, window.values, cloud, infrared)
 
 
 def _cut(block: _Block, frame: Frame, origins: np.ndarray) -> Cut:
     inside = origins - block.corner
     pixels = _windows(block.values, inside, frame)
     known = _fill_gaps(pixels)
-    tiles = np.zeros(len(origins), TILE)
+    tiles = blank_tiles(len(origins))
     tiles["row"], tiles["col"] = origins.T
     tiles["valid"] = 100 if known is None else np.ceil(100 * known.mean((1, 2)))
-    tiles["cloud"] = UNKNOWN_CLOUD
     if block.cloud is not None:
         tiles["cloud"] = _cloud_cover(_windows(block.cloud[None], inside, frame)[:, 0], known)
     return Cut(tiles, pixels)
@@ -99,18 +103,6 @@ def _padded(cut: Cut, frame: Frame) -> Cut:
         return cut
     padding = [(0, 0), (0, 0), (0, frame.tile - height), (0, frame.tile - width)]
     return Cut(cut.tiles, np.pad(cut.pixels, padding, "symmetric"))
-
-
-def _measure_heat(
-    tiles: np.ndarray, hot: HotPixels, frame: Frame, metres: tuple[float, float], overlap: float
-) -> None:
-    figures = tiles[list(MEASURES.names or ())]
-    for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
-        figures[index] = measured = hot.measure(frame.scene_box(row, col), metres)
-        count, area = measured[:2]
-        if count:
-            own_count = hot.inside(frame.own_box(row, col, overlap)).sum()
-            tiles["own_area"][index] = area / count * own_count
 
 
 def _windows(values: np.ndarray, origins: np.ndarray, frame: Frame) -> np.ndarray:

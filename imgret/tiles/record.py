@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from imgret.heat.pixels import MEASURES
+from imgret.heat.figures import FIGURES
+from imgret.heat.measures import MEASURES, format_1_confidence
 
 UNKNOWN_CLOUD = 255
+# Its fields are in order of size, so that they are aligned without padding.
 TILE = np.dtype(
     [
         ("scene", "<i4"),  # its scene's serial
@@ -13,26 +15,55 @@ TILE = np.dtype(
         ("lon", "<f4"),  # of its centre; NaN if it is not on the Earth
         ("lat", "<f4"),
         ("corners", "<f4", (4, 2)),  # in degrees, anticlockwise from the top left
+        ("hot_pixels", "<i4"),  # these are its heat's `Figures`
+        ("hot_area", "<f4"),
+        ("power_mw", "<f4"),
+        ("own_area", "<f4"),  # the part of each that no later tile covers too, which can be summed
+        ("own_power", "<f4"),
         *MEASURES.descr,
-        ("own_area", "<f4"),  # the hot area that no later tile covers too, which can be summed
+        ("confidence", "<f2"),
+        ("temperature_k", "<f2"),
+        ("saturated", "<f2"),
+        ("lower_bound", "?"),
+        ("judged", "?"),  # whether hot objects were sought: not without infrared, nor in format 1
         ("valid", "u1"),  # per cent
         ("cloud", "u1"),  # per cent
-    ],
-    align=True,
+    ]
 )
-# What a field holds in a tile that was stored before the field was added. Others hold zero.
-_UNKNOWN = {"cloud": UNKNOWN_CLOUD}
+_BLANK = np.zeros((), TILE)
+_BLANK[["power_mw", "own_power", "temperature_k", "saturated"]] = np.nan
+_BLANK["cloud"] = UNKNOWN_CLOUD
+
+
+def blank_tiles(count: int) -> np.ndarray:
+    """Records of no heat and of unknown cloud."""
+    return np.full(count, _BLANK)
 
 
 def as_current(tiles: np.ndarray) -> np.ndarray:
     """Tiles of any archive format as `TILE` records."""
     if tiles.dtype == TILE:
         return tiles
-    current = np.zeros(len(tiles), TILE)
-    for name in TILE.names or ():
-        stored = name in (tiles.dtype.names or ())
-        current[name] = tiles[name] if stored else _UNKNOWN.get(name, 0)
+    current = blank_tiles(len(tiles))
+    stored = set(tiles.dtype.names or ())
+    for name in stored.intersection(TILE.names or ()):
+        current[name] = tiles[name]
+    if "confidence" not in stored:
+        hot = np.flatnonzero(tiles["hot_pixels"])
+        old = tiles[hot]
+        current["confidence"][hot] = format_1_confidence(old["hot_pixels"], old["peak"])
+        current["object_area"][hot] = old["hot_area"]
     return current
+
+
+def own_figures(tiles: np.ndarray) -> np.ndarray:
+    """The `FIGURES` of the part of each tile that no later tile covers, which can be combined."""
+    figures = tiles[list(FIGURES.names or ())].astype(FIGURES)
+    figures["hot_pixels"] *= tiles["own_area"] / np.where(tiles["hot_pixels"], tiles["hot_area"], 1)
+    figures["hot_area"] = tiles["own_area"]
+    figures["power_mw"] = tiles["own_power"]
+    figures["confidence"][~tiles["judged"]] = np.nan
+    return figures
 
 
 def tile_id(scene_key: str, row: int, col: int) -> str:

@@ -16,3 +16,4 @@ export const send = (path, body) => checked(fetch(`api/${path}`, { method: "POST
 export const post = async (path, message) => (await send(path, JSON.stringify(message))).json();
 
 export const thumbnail = (tile, view) => `api/tiles/${encodeURIComponent(tile)}.png?view=${view}`;
+export const picture = (shown, view) => `api/views/${encodeURIComponent(shown)}.png?view=${view}`;

@@ -1,7 +1,7 @@
 // The loop of the page: point at an example, read the hits, judge them, ask again.
 // Names and labels only ever reach the page through textContent.
 
-import { get, post, send, thumbnail } from "./api.js";
+import { get, picture, post, send, thumbnail } from "./api.js";
 import { HitMap } from "./map.js";
 import { drawTimeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
@@ -83,18 +83,18 @@ function searchAgain() {
 
 function card(hit) {
   const item = $("hit").content.firstElementChild.cloneNode(true);
-  const heat = hit.hot_pixels ? `${(hit.hot_area / 1e4).toFixed(hit.hot_area < 1e5 ? 2 : 0)} ha hot` : "cold";
+  const heat = hit.heat || "cold";
   const texts = {
     rank: hit.rank, distance: hit.distance.toFixed(2), scene: hit.scene, when: hit.date ?? "", heat,
     split: `heat ${hit.heat_distance.toFixed(1)}, look ${hit.look_distance.toFixed(1)}`,
   };
   for (const [name, text] of Object.entries(texts)) item.querySelector(`.${name}`).textContent = text;
-  item.querySelector("img").src = thumbnail(hit.tile, $("view").value);
+  item.querySelector("img").src = picture(hit.view, $("view").value);
   item.dataset.tile = hit.tile;
-  item.title = [hit.scene, hit.sensor, hit.lon === null ? "" : `${hit.lon}, ${hit.lat}`, hit.tile].filter(Boolean).join("\n");
+  item.title = [hit.scene, hit.heat, hit.sensor, hit.lon === null ? "" : `${hit.lon}, ${hit.lat}`, hit.tile].filter(Boolean).join("\n");
   item.addEventListener("click", safely(({ target }) => {
     const right = target.matches(".yes");
-    return target.matches("button") ? judge(hit.tile, state.judged[hit.tile] === right ? null : right) : choose(hit.tile);
+    return target.matches("button") ? judge(hit.tile, state.judged[hit.tile] === right ? null : right) : choose(hit.tile, hit.rank);
   }));
   item.addEventListener("dblclick", safely(({ target }) => target.matches("button") || startFrom({ tile: hit.tile })));
   return item;
@@ -105,7 +105,7 @@ function redraw(fitMap = false) {
   [...$("hits").children].forEach((item, index) => {
     const judged = state.judged[item.dataset.tile];
     item.hidden = index >= hits.length;
-    item.className = `${judged === true ? "right" : judged === false ? "wrong" : ""} ${item.dataset.tile === state.chosen ? "chosen" : ""}`;
+    item.className = `${judged === true ? "right" : judged === false ? "wrong" : ""} ${state.chosen && index + 1 === state.rank ? "chosen" : ""}`;
   });
   $("threshold-value").value = state.within === null ? "none" : `${state.within.toFixed(2)} (${hits.length} hits)`;
   $("again").textContent = state.marks.size ? `Search again with ${state.marks.size} marks` : "Search again";
@@ -114,10 +114,11 @@ function redraw(fitMap = false) {
   drawTimeline($("timeline"), hits, state.chosen, safely(choose));
 }
 
-async function choose(tile) {
-  state.chosen = tile;
+// Two events may lie in one tile, and then the rank tells them apart.
+async function choose(tile, rank = shownHits().find((hit) => hit.tile === tile)?.rank) {
+  Object.assign(state, { chosen: tile, rank });
   redraw();
-  [...$("hits").children].find((item) => item.dataset.tile === tile)?.focus();
+  $("hits").children[rank - 1]?.focus();
   const [key, row, col] = tile.split("-");
   if (key !== viewer.scene?.key) await showScene(key);
   if (state.chosen === tile && viewer.scene.key === key) viewer.mark(+row, +col);
@@ -155,9 +156,12 @@ async function loadJudgements() {
 async function onKey(event) {
   if (event.target.matches("input:not([type=checkbox]), select") || event.ctrlKey || event.metaKey || event.altKey) return;
   const [hits, key] = [shownHits(), event.key.toLowerCase()];
-  const at = hits.findIndex((hit) => hit.tile === state.chosen);
+  const at = state.chosen ? hits.findIndex((hit) => hit.rank === state.rank) : -1;
   const columns = getComputedStyle($("hits")).gridTemplateColumns.split(" ").length;
-  const move = (by) => choose(hits[at < 0 ? 0 : Math.min(Math.max(at + by, 0), hits.length - 1)].tile);
+  const move = (by) => {
+    const { tile, rank } = hits[at < 0 ? 0 : Math.min(Math.max(at + by, 0), hits.length - 1)];
+    return choose(tile, rank);
+  };
   const moves = { arrowright: 1, arrowleft: -1, arrowdown: columns, arrowup: -columns };
   if (key === "s" && state.example) return searchAgain();
   if (!hits.length) return;

@@ -13,6 +13,10 @@ from imgret.scenes.header import Header, read_header
 from imgret.scenes.model import Band
 from imgret.scenes.sensors import DEFAULT_ROLES, STAND_INS
 
+SATURATION_MASK = "qa_radsat"
+# The roles of the files that say something of the bands' pixels.
+MASKS = CLOUD_MASKS | {SATURATION_MASK}
+
 # A band's file may hold a second band, which is not read. Three would be a picture.
 _MAX_BANDS_IN_FILE = 2
 # Files of different pixel sizes cannot end at quite the same place. Their corners may differ by
@@ -23,11 +27,12 @@ _HEIGHT_TOLERANCE = 2
 
 @dataclass(frozen=True)
 class OpenedBands:
-    """The bands of a scene before calibration, its cloud mask, and its finest file's header."""
+    """The bands of a scene before calibration, its masks, and its finest file's header."""
 
     header: Header
     bands: list[Band]
     cloud: Band | None = None
+    saturation: Band | None = None
 
 
 def open_band_files(paths: Mapping[str, str], wanted: tuple[str, ...]) -> OpenedBands:
@@ -35,11 +40,11 @@ def open_band_files(paths: Mapping[str, str], wanted: tuple[str, ...]) -> Opened
 
     Args:
         paths: The file of each role.
-        wanted: The roles to open, or none for the usual six. A cloud mask is always opened.
+        wanted: The roles to open, or none for the usual six. Masks are always opened.
     """
     paths = _needed(paths, wanted)
     headers = {role: _read_named_header(path) for role, path in paths.items()}
-    spectral = [header for role, header in headers.items() if role not in CLOUD_MASKS]
+    spectral = [header for role, header in headers.items() if role not in MASKS]
     if not spectral:
         raise SceneError("it has metadata but no band images. Download the whole product")
     finest = max(spectral, key=lambda header: header.grid.width)
@@ -48,8 +53,9 @@ def open_band_files(paths: Mapping[str, str], wanted: tuple[str, ...]) -> Opened
     bands = [replace(header.bands[0], role=role, palette=False) for role, header in headers.items()]
     return OpenedBands(
         header=finest,
-        bands=[band for band in bands if band.role not in CLOUD_MASKS],
+        bands=[band for band in bands if band.role not in MASKS],
         cloud=next((band for band in bands if band.role in CLOUD_MASKS), None),
+        saturation=next((band for band in bands if band.role == SATURATION_MASK), None),
     )
 
 
@@ -57,9 +63,9 @@ def _needed(paths: Mapping[str, str], wanted: tuple[str, ...]) -> Mapping[str, s
     """The files worth opening. If none is wanted, all are opened, to show what is there."""
     roles = set(wanted or DEFAULT_ROLES)
     stand_ins = {STAND_INS[role] for role in roles if role in STAND_INS and role not in paths}
-    roles |= stand_ins | CLOUD_MASKS
+    roles |= stand_ins | MASKS
     chosen = {role: path for role, path in paths.items() if role in roles}
-    return chosen if chosen.keys() - CLOUD_MASKS else paths
+    return chosen if chosen.keys() - MASKS else paths
 
 
 def _read_named_header(path: str) -> Header:

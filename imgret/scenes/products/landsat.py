@@ -14,10 +14,11 @@ from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
-from imgret.scenes.model import Band, Calibration, Product, Scene
+from imgret.scenes.model import NIGHT_ELEVATION, Band, Calibration, Product, Scene
 from imgret.scenes.products.band_files import open_band_files
 from imgret.scenes.products.versions import landsat_version
 from imgret.scenes.sensors import Sensor, sensor_of
+from imgret.scenes.sun_angles import sun_elevation_in
 
 logger = logging.getLogger(__name__)
 
@@ -26,10 +27,9 @@ Mtl = dict[str, dict[str, str]]
 
 _MTL_NAME = re.compile(r"(?P<prefix>.+)_MTL\.(txt|xml|json)", re.IGNORECASE)
 _MTL_LINE = re.compile(r'(\w+)[ \t]*=[ \t]*"?([^"\r\n]*)')
-_IMAGE_ENDING = re.compile(r"_(?:(?:SR_)?B(?P<number>\d)|QA_PIXEL)\.TIFF?", re.IGNORECASE)
-# Degrees. With a lower sun it is night: all light is emitted, and dividing by the sun's height
-# has no meaning.
-_MIN_SUN_ELEVATION = 3
+_IMAGE_ENDING = re.compile(
+    r"_(?:(?:SR_)?B(?P<number>\d)|(?P<mask>QA_PIXEL|QA_RADSAT))\.TIFF?", re.IGNORECASE
+)
 # Landsat uses the northern UTM zones in the south too, and polar stereographic for Antarctica.
 _EPSG_UTM_NORTH = 32600
 _ANTARCTIC_CRS = "EPSG:3031"
@@ -88,6 +88,8 @@ def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
         date=date_in_name(attributes.get("DATE_ACQUIRED", name)),
         sensor=attributes["SPACECRAFT_ID"].lower().replace("_", "-"),
         cloud=opened.cloud,
+        saturation=opened.saturation,
+        sun_elevation=sun_elevation_in(attributes),
         acquisition=version.acquisition,
         processing=version.processing,
         date_origin=mtl_name,
@@ -133,7 +135,7 @@ def _paths_by_role(product: Product, prefix: str, sensor: Sensor) -> dict[str, s
         match = _IMAGE_ENDING.fullmatch(path[len(prefix) :])
         if not match:
             continue
-        role = sensor.roles.get(match["number"]) if match["number"] else "qa_pixel"
+        role = sensor.roles.get(match["number"]) if match["number"] else match["mask"].lower()
         if role:
             paths[role] = path
     return paths
@@ -148,7 +150,7 @@ def _calibrated(band: Band, number: str, mtl: Mtl, mtl_name: str) -> Band:
     else:
         factors = mtl["LEVEL1_RADIOMETRIC_RESCALING"]
         elevation = float(mtl["IMAGE_ATTRIBUTES"]["SUN_ELEVATION"])
-        if elevation > _MIN_SUN_ELEVATION:
+        if elevation > NIGHT_ELEVATION:
             sun_height = math.sin(math.radians(elevation))
         origin = f"{mtl_name}, level 1, sun at {elevation:.1f} degrees"
     return replace(

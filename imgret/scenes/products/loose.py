@@ -18,7 +18,7 @@ from imgret.io.remote import base_name
 from imgret.scenes.calibration import calibrate
 from imgret.scenes.clouds import CLOUD_MASKS
 from imgret.scenes.model import Calibration, Product, Scene
-from imgret.scenes.products.band_files import open_band_files
+from imgret.scenes.products.band_files import SATURATION_MASK, open_band_files
 from imgret.scenes.sensors import Sensor, role_of, sensor_of
 
 _BAND_FILE = re.compile(
@@ -35,6 +35,7 @@ _BY_PRODUCT = re.compile(
     r"(AOT|WVP|TCI|PVI|[SV][AZ]A|QA_\w+|S[RT]_\w+|GM_B\w+|B6_VCID_\d)(_\d\dm)?\.\w+|jpg",
     re.IGNORECASE,
 )
+_SATURATION_FILE = re.compile(r"QA_RADSAT\.tiff?$", re.IGNORECASE)
 # Sentinel-1 puts the start time after the polarisation, and then parts that differ between bands.
 _SUFFIX_LENGTH = len("-20200101t050000")
 # Earth Search and Sentinel-1 keep the product's name in one of the two folders above a file.
@@ -137,7 +138,10 @@ def _files_by_role(paths: Sequence[str]) -> dict[str, _BandFile]:
 def open_scene(product: Product, given: Calibration) -> Scene:
     """Open a set of band files, calibrated by their tags or else by what their names suggest."""
     files = _files_by_role(product.files)
-    opened = open_band_files({role: file.path for role, file in files.items()}, given.wanted)
+    paths = {role: file.path for role, file in files.items()}
+    for path in filter(_SATURATION_FILE.search, product.files):
+        paths[SATURATION_MASK] = path
+    opened = open_band_files(paths, given.wanted)
     header = opened.header
     first_path = opened.bands[0].path
     context = _context(first_path)
@@ -156,6 +160,8 @@ def open_scene(product: Product, given: Calibration) -> Scene:
         date=day,
         sensor=sensor.name if sensor else None,
         cloud=opened.cloud,
+        saturation=opened.saturation,
+        sun_elevation=header.sun_elevation,
         date_origin=date_origin,
     )
 

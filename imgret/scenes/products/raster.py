@@ -63,6 +63,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
         bands=calibrate(bands, header.dtype, sensor, given, name, day),
         date=day,
         sensor=sensor.name if sensor else (header.platform.lower() or None),
+        sun_elevation=header.sun_elevation,
         date_origin=date_origin,
         named_by_user=named_by_user,
     )

@@ -18,6 +18,8 @@ from imgret.scenes.products.versions import sentinel_2_version
 from imgret.scenes.sensors import SENTINEL_2, role_of, roles_of
 
 _METADATA_NAMES = ("MTD_MSIL1C.xml", "MTD_MSIL2A.xml")
+_GRANULE_METADATA = "MTD_TL.xml"
+_MEAN_ZENITH = re.compile(rb"<Mean_Sun_Angle>\s*<ZENITH_ANGLE[^>]*>\s*(\d+\.?\d*)")
 _IMAGE = re.compile(
     r".*/IMG_DATA/.*_(?P<label>B\d\d|B8A|SCL)(?:_(?P<metres>\d\d)m)?\.(?:jp2|tiff?)"
 )
@@ -87,6 +89,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
         date=date_in_name(metadata.start_time or name),
         sensor=SENTINEL_2.name,
         cloud=opened.cloud,
+        sun_elevation=_sun_elevation(product.files),
         acquisition=version.acquisition,
         processing=version.processing,
         date_origin=metadata_name,
@@ -117,6 +120,15 @@ def _read_metadata(path: str) -> _Metadata:
         offsets=offsets,
         default_offset=-_ADDED_NUMBER / quantification if has_offset else 0.0,
     )
+
+
+def _sun_elevation(paths: Iterable[str]) -> float | None:
+    """From the granule's metadata, which a download may lack."""
+    for path in paths:
+        # A search spares parsing its large grids of angles.
+        if path.endswith(_GRANULE_METADATA) and (match := _MEAN_ZENITH.search(read_bytes(path))):
+            return 90 - float(match[1])
+    return None
 
 
 def _paths_by_role(paths: Iterable[str]) -> dict[str, str]:

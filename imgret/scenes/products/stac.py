@@ -15,10 +15,9 @@ from imgret.scenes.calibration import (
     darkest_number,
     with_options,
 )
-from imgret.scenes.clouds import CLOUD_MASKS
 from imgret.scenes.header import read_header
 from imgret.scenes.model import Band, Calibration, Product, Scene
-from imgret.scenes.products.band_files import OpenedBands, open_band_files
+from imgret.scenes.products.band_files import MASKS, OpenedBands, open_band_files
 from imgret.scenes.products.raster import SUFFIXES
 from imgret.scenes.products.stac_items import (
     MALFORMED,
@@ -29,6 +28,7 @@ from imgret.scenes.products.stac_items import (
 )
 from imgret.scenes.products.versions import Version, landsat_version, sentinel_2_version
 from imgret.scenes.sensors import SENTINEL_2, TEN_THOUSANDTH, Sensor, role_of, sensor_of
+from imgret.scenes.sun_angles import sun_elevation_in
 
 _ORIGIN = "the STAC item"
 # An asset lists its bands in two extensions of STAC 1.0, or in the `bands` of 1.1.
@@ -80,6 +80,8 @@ def _scene(source: str, item: Json, given: Calibration) -> Scene:
         date=day,
         sensor=_sensor_name(sensor, platform),
         cloud=opened.cloud,
+        saturation=opened.saturation,
+        sun_elevation=sun_elevation_in(properties),
         acquisition=version.acquisition or f"{item.get('collection')}/{name}/{day}",
         processing=version.processing,
         date_origin=_ORIGIN,
@@ -103,7 +105,7 @@ def _sensor_name(sensor: Sensor | None, platform: str) -> str | None:
 def _open_assets(assets: Json, sensor: Sensor | None, wanted: tuple[str, ...]) -> OpenedBands:
     """Open the one-band assets or, if there are none, the asset with the most bands."""
     by_role = _assets_by_role(assets, sensor)
-    if not by_role.keys() - CLOUD_MASKS:
+    if not by_role.keys() - MASKS:
         return _open_stack(_largest_stack(assets), sensor)
     opened = open_band_files({role: asset["href"] for role, asset in by_role.items()}, wanted)
     bands = []
@@ -162,7 +164,7 @@ def _assets_by_role(assets: Json, sensor: Sensor | None) -> dict[str, Json]:
         descriptions = _band_descriptions(asset)
         if len(descriptions) > 1 or not _is_image(asset):
             continue
-        role = key.lower() if key.lower() in CLOUD_MASKS else role_of(key, sensor)
+        role = key.lower() if key.lower() in MASKS else role_of(key, sensor)
         if role:
             by_key.setdefault(role, asset)
         elif descriptions and (role := _role(descriptions[0], sensor)):
@@ -181,7 +183,7 @@ def _largest_stack(assets: Json) -> Json:
     images: list[Json] = [
         asset
         for key, asset in assets.items()
-        if _is_image(asset) and key.lower() not in (*CLOUD_MASKS, "thumbnail")
+        if _is_image(asset) and key.lower() not in (*MASKS, "thumbnail")
     ]
     if not images:
         raise SceneError("the item has no image that can be reached. Download its assets beside it")

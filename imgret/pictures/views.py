@@ -1,0 +1,28 @@
+"""What a picture shows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from imgret.archive.scene_table import SceneRecord
+from imgret.archive.snapshot import Snapshot
+from imgret.geo.box import Box
+
+
+class View(NamedTuple):
+    """A box of a scene. Where it passes the scene's edge, `neighbours` fill it in."""
+
+    scene: SceneRecord
+    box: Box
+    neighbours: Sequence[SceneRecord] = ()
+
+
+def tile_views(snapshot: Snapshot, rows: np.ndarray) -> list[View]:
+    tiles = snapshot.tiles(rows)
+    scenes = snapshot.scenes_of(tiles["scene"].tolist())
+    origins = tiles[["row", "col"]].tolist()
+    return [
+        View(scene, snapshot.frame(scene).scene_box(*origin))
+        for scene, origin in zip(scenes, origins, strict=True)
+    ]
