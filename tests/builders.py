@@ -114,7 +114,9 @@ def safe(
     return folder / name
 
 
-def landsat(folder, numbers, *, level="L2SP", day="20200927", processed="20201006", quality=None):
+def landsat(
+    folder, numbers, *, level="L2SP", day="20200927", processed="20201006", quality=None, sun=30.0
+):
     name = f"LC08_{level}_188034_{day}_{processed}_02_T1"
     for number, plane in enumerate(numbers.astype(np.uint16), 2):
         write(
@@ -135,7 +137,7 @@ def landsat(folder, numbers, *, level="L2SP", day="20200927", processed="2020100
         "PRODUCT_CONTENTS": f'LANDSAT_PRODUCT_ID = "{name}"\n',
         "IMAGE_ATTRIBUTES": 'SPACECRAFT_ID = "LANDSAT_8"\n'
         f"DATE_ACQUIRED = {day[:4]}-{day[4:6]}-{day[6:]}\n"
-        "SUN_ELEVATION = 30.0\n",
+        f"SUN_ELEVATION = {sun}\n",
         **(
             {"LEVEL2_SURFACE_REFLECTANCE_PARAMETERS": factors(2.75e-5, -0.2)}
             if level == "L2SP"

@@ -51,7 +51,7 @@ CLIPPED_TOWN = Kind("town scenes, clipped to 8 bits", False, 0.5)
 SOFT_TOWN = Kind("town scenes, softened", False, 0.3)
 TOWN_FLOW = Kind("simulated flows in towns", True, 0.15)
 # A town's own fires and furnaces look the same, and are among the samples of no heat.
-TOWN_VENT = Kind("simulated vents in towns", True, 0.01)
+TOWN_VENT = Kind("simulated vents in towns", True, 0.025)
 VOLCANO_HEAT = Kind("simulated heat on volcanoes", True, 0.1)
 SHARP_HEAT = Kind("simulated heat with hard edges", True, 0.4)
 AIRCRAFT = Kind("simulated aircraft", False, 0.2)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from imgret.cli.parameters import archive_option, given_to, json_option, open_archive, options_of
-from imgret.cli.printing import HEAT_FORMATS, print_json, print_records, say_written
+from imgret.cli.printing import HEAT_FORMATS, heat_cells, print_json, print_records, say_written
 from imgret.options.history import EpisodesOptions, HistoryOptions
 
 _FORMATS = {

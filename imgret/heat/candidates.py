@@ -42,6 +42,11 @@ def seeds(infrared: Infrared) -> np.ndarray:
     return possible
 
 
+def reach_of(lines: np.ndarray) -> slice:
+    """The rows or columns from `REACH` before the first of these to as far after the last."""
+    return slice(max(int(lines.min()) - REACH, 0), int(lines.max()) + REACH + 1)
+
+
 def glows(pixels: Infrared) -> np.ndarray:
     """Where swir22 is brighter than sunlight explains."""
     swir16 = np.maximum(pixels.swir16, 0)

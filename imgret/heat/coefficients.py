@@ -4,16 +4,17 @@ Fitted on 511 Sentinel-2 frames of seven volcanoes (labelled by Haas, Harder and
 24 scenes of twelve cities (OSCD), and simulated heat, aircraft and cloud in them.
 """
 
-INTERCEPT = -25.165
+INTERCEPT = -24.957
 WEIGHTS = {
-    "over_both": 1.925,
-    "over_swir16": 1.914,
-    "over_nir": 3.397,
-    "extent": 0.610,
-    "glowing": 0.053,
-    "bareness": 7.299,
-    "swir16_slope": -5.125,
-    "nir_peak": -3.390,
-    "grain": -3.517,
-    "ground_brightness": -1.677,
+    "over_both": 1.934,
+    "over_swir16": 1.974,
+    "over_nir": 2.544,
+    "extent": 0.507,
+    "glowing": 0.029,
+    "radiant": 0.703,
+    "bareness": 8.130,
+    "swir16_slope": -4.996,
+    "nir_peak": -3.274,
+    "grain": -3.571,
+    "ground_brightness": -1.623,
 }

@@ -1,7 +1,7 @@
 """What speaks for and against heat in each region.
 
 Every feature is a ratio or describes the ground, and is cut to the range in which it tells
-anything. None is the depth of the file, its ceiling or the brightness of the region.
+anything. None counts the file's depth or ceiling, or the region's brightness, against heat.
 """
 
 from dataclasses import dataclass, fields
@@ -23,13 +23,17 @@ PLAINLY_HOT = (0.6, 0.8)
 STRONG_EXCESS = (0.1, 0.25)
 # Between these shares of swir22's excess, another band's ceases to be lava's.
 BLACK_BODY_SLOPE = (0.2, 0.35)
+# Over a whole region the ground's variation evens out. There heat's colour ends between these
+# slopes of swir16, as at 1,500 K, and of near infrared.
+WHOLE_SWIR16_SLOPE = (0.3, 0.38)
+WHOLE_NIR_SLOPE = (0.1, 0.25)
 # Smoothness beyond this grain comes from resampling, not from the ground.
 FINEST_GRAIN = 0.001
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """One value for each region. The first six speak for heat, and the rest against it.
+    """One value for each region. The first seven speak for heat, and the rest against it.
 
     Attributes:
         over_both: The greatest log of swir22 over the brighter of the other bands.
@@ -38,6 +42,8 @@ class Evidence:
             is more than roofs reach. It needs no swir16, and so holds for a saturated core.
         extent: The log of the number of pixels that are plainly hot.
         glowing: The number of pixels whose excess is strong and has the colour of heat.
+        radiant: The sum of the region's strong excess, if as a whole it has the colour of heat.
+            Glints of that colour are small.
         bareness: The log of the ground's own swir22 / swir16. Rock and ash are near 1, and
             fields and gardens near a half.
         swir16_slope: The slope of swir16's excess on swir22's.
@@ -51,6 +57,7 @@ class Evidence:
     over_nir: np.ndarray
     extent: np.ndarray
     glowing: np.ndarray
+    radiant: np.ndarray
     bareness: np.ndarray
     swir16_slope: np.ndarray
     nir_peak: np.ndarray
@@ -80,6 +87,7 @@ def gather_evidence(survey: Survey) -> Evidence:
         over_nir=_over_nir(survey, swir22).clip(1.3, 2.0),
         extent=np.log1p(groups.sum(plainly_hot)).clip(0, 4),
         glowing=_glowing_pixels(survey).clip(0, 60),
+        radiant=_radiant_excess(survey).clip(1, 4),
         bareness=np.log(ground.ratio).clip(-0.35, -0.1),
         swir16_slope=_swir16_slope(survey).clip(0.15, 0.8),
         nir_peak=_nir_peak(survey).clip(0.3, 1.2),
@@ -103,6 +111,18 @@ def _glowing_pixels(survey: Survey) -> np.ndarray:
     glowing = np.interp(body.swir16 / swir22, BLACK_BODY_SLOPE, (1, 0))
     unlit = np.interp(body.nir / swir22, BLACK_BODY_SLOPE, (1, 0))
     return body.groups.sum(strong * glowing * unlit)
+
+
+def _radiant_excess(survey: Survey) -> np.ndarray:
+    body = survey.body
+    weight = np.where(body.saturated, 0, np.maximum(body.swir22, 0))
+    squares = body.groups.sum(weight**2) + FAINT**2
+    swir16_slope = body.groups.sum(weight * body.swir16) / squares
+    nir_slope = body.groups.sum(weight * body.nir) / squares
+    glowing = np.interp(swir16_slope, WHOLE_SWIR16_SLOPE, (1, 0))
+    unlit = np.interp(nir_slope, WHOLE_NIR_SLOPE, (1, 0))
+    strong = body.groups.sum(np.maximum(body.swir22 - STRONG_EXCESS[0], 0))
+    return np.asarray(strong * glowing * unlit)
 
 
 def _swir16_slope(survey: Survey) -> np.ndarray:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgret.heat import candidates
-from imgret.heat.candidates import INTENSE, REACH
+from imgret.heat.candidates import INTENSE, REACH, reach_of
 from imgret.heat.groups import Groups
+from imgret.heat.masks import SIDES, count_holes, grown, label, label_pixels, neighbours, nonzero
 from imgret.scenes.infrared import Infrared
 
 # Light from intense heat all round keeps real ground above this in swir22.
@@ -15,7 +16,6 @@ FOLDED_LOW = 0.04
 WATER = 0.03
 # Resampling leaves a saturated core a little uneven.
 PLATEAU_SHARE = 0.9
-_SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Regions:
 
 def find_regions(infrared: Infrared, seeds: np.ndarray) -> Regions:
     """The groups of candidates that touch by a side or a corner."""
-    index = _nonzero(seeds)
+    index = nonzero(seeds)
     pixels = infrared[index]
     heat = np.zeros(seeds.shape, bool)
     heat[index] = candidates.glows(pixels) | candidates.is_core(pixels)
@@ -55,16 +55,23 @@ def find_regions(infrared: Infrared, seeds: np.ndarray) -> Regions:
     intense[index] = heat[index] & ((pixels.swir22 >= INTENSE) | pixels.swir22_saturated)
     over_range = _folded(infrared, seeds & ~heat, heat, intense)
     heat |= over_range
-    inner, hollow = _enclosed_cores(infrared, heat, seeds, intense)
-    heat |= inner
-    over_range |= hollow
+    inner = np.zeros(seeds.shape, bool)
+    rows, cols = nonzero(heat)
+    labels, count = label_pixels(rows, cols, corners=True)
+    for holed in np.flatnonzero(count_holes(heat, rows, cols, labels)):
+        own = labels == holed
+        near = reach_of(rows[own]), reach_of(cols[own])
+        cores, hollow = _enclosed_cores(infrared[near], heat[near], seeds[near], intense[near])
+        inner[near] |= cores
+        over_range[near] |= hollow
+    if inner.any():
+        rows, cols = nonzero(heat | inner)
+        labels, count = label_pixels(rows, cols, corners=True)
 
-    labels, count = _label(heat, corners=True)
-    rows, cols = _nonzero(heat)
-    order = np.argsort(labels[rows, cols], kind="stable")
+    order = np.argsort(labels, kind="stable")
     rows, cols = rows[order], cols[order]
     return Regions(
-        groups=Groups(labels[rows, cols].astype(np.int64) - 1, count),
+        groups=Groups(labels[order].astype(np.int64) - 1, count),
         rows=rows,
         cols=cols,
         over_range=over_range[rows, cols],
@@ -82,12 +89,11 @@ def _folded(
     folded = np.zeros(heat.shape, bool)
     if not suspects.any() or not intense.any():
         return folded
-    labels, count = _label(suspects, corners=False)
-    rows, cols = _nonzero(suspects)
-    patch = labels[rows, cols]
+    rows, cols = nonzero(suspects)
+    patch, count = label_pixels(rows, cols, corners=False)
 
     def sides_on(mask: np.ndarray) -> np.ndarray:
-        return np.bincount(patch, _neighbours(mask, rows, cols), count + 1)
+        return np.bincount(patch, neighbours(mask, rows, cols), count + 1)
 
     border = 4 * np.bincount(patch, minlength=count + 1) - sides_on(suspects)
     # A patch whose own swir16 burns needs no more than the touch.
@@ -106,21 +112,17 @@ def _enclosed_cores(
     """
     cores = np.zeros(heat.shape, bool)
     hollow = np.zeros(heat.shape, bool)
-    if not _has_holes(heat):
-        return cores, hollow
-    from scipy import ndimage
-
-    labels, count = _label(np.pad(~heat, 1, constant_values=True), corners=False)
+    labels, count = label(np.pad(~heat, 1, constant_values=True), corners=False)
     # The outside is labelled first, since it holds the padded corner.
     labels = labels[1:-1, 1:-1]
     holes = (labels > 1) & ~np.isnan(infrared.nir)
-    holes &= ndimage.maximum_filter(seeds, 2 * REACH + 1, mode="constant")
-    rows, cols = _nonzero(holes)
+    holes &= grown(seeds, REACH)
+    rows, cols = nonzero(holes)
     hole = labels[rows, cols]
     pixels = infrared[rows, cols]
 
     shore = np.zeros(count + 1, np.float32)
-    for down, right in _SIDES:
+    for down, right in SIDES:
         beside = rows + down, cols + right
         np.fmax.at(shore, hole, np.where(heat[beside], infrared.swir22[beside], 0))
     bright = (pixels.swir22 >= PLATEAU_SHARE * shore[hole]) & (pixels.swir22 > 0)
@@ -131,30 +133,8 @@ def _enclosed_cores(
     if infrared.folds:
         empty |= (pixels.swir22 < FOLDED_LOW) & land
         empty |= np.fmax(pixels.swir16, pixels.nir) >= INTENSE
-    fierce_shore = np.bincount(hole, _neighbours(intense, rows, cols), count + 1) > 0
+    fierce_shore = np.bincount(hole, neighbours(intense, rows, cols), count + 1) > 0
     empty &= fierce_shore[hole] & ~bright
     cores[rows, cols] = bright | empty
     hollow[rows, cols] = empty
     return cores, hollow
-
-
-def _has_holes(mask: np.ndarray) -> bool:
-    """False if no pixel can be enclosed: a hole's first pixel has the mask above and before it."""
-    return bool((mask[:-1, 1:] & mask[1:, :-1] & ~mask[1:, 1:]).any())
-
-
-def _neighbours(mask: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    """On how many of its four sides each pixel has `mask`."""
-    padded = np.pad(mask, 1)
-    return np.sum([padded[rows + 1 + down, cols + 1 + right] for down, right in _SIDES], axis=0)
-
-
-def _nonzero(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # np.nonzero is several times slower in two dimensions.
-    return np.divmod(np.flatnonzero(mask), mask.shape[1])
-
-
-def _label(mask: np.ndarray, *, corners: bool) -> tuple[np.ndarray, int]:
-    from skimage.measure import label
-
-    return label(mask, return_num=True, connectivity=2 if corners else 1)

@@ -13,6 +13,7 @@ import numpy as np
 from imgret.geo.box import Box
 from imgret.heat import candidates
 from imgret.heat.candidates import REACH
+from imgret.heat.masks import grown, label, nonzero
 from imgret.heat.objects import HotObject, find_hot_objects
 from imgret.scenes.infrared import Infrared, InfraredWindow
 
@@ -61,7 +62,7 @@ def search_window(window: InfraredWindow, own: Box, pixel_metres: tuple[float, f
             unsettled = _round_those_joined(outer_seeds, seeds)
             needed |= unsettled
             seeds &= ~unsettled
-        index = np.divmod(np.flatnonzero(needed), width)
+        index = nonzero(needed)
         kept = _Kept(rows[index[0]], cols[index[1]], infrared[index])
     found = find_hot_objects(infrared, pixel_metres, seeds)
     return Findings([one.renumbered(rows, cols) for one in found], kept)
@@ -77,17 +78,15 @@ def all_objects(findings: Sequence[Findings], pixel_metres: tuple[float, float])
 
 def _round_those_joined(chosen: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The pixels round the chosen seeds, and round every seed that is linked to them by reach."""
-    from scipy import ndimage
 
     def cells_of(mask: np.ndarray) -> np.ndarray:
         cells = np.zeros(np.floor_divide(mask.shape, _CELL) + 1, bool)
-        rows, cols = np.divmod(np.flatnonzero(mask), mask.shape[1])
+        rows, cols = nonzero(mask)
         cells[rows // _CELL, cols // _CELL] = True
         return cells
 
-    all_round = np.ones((3, 3), bool)
-    linked = ndimage.binary_propagation(cells_of(chosen), all_round, mask=cells_of(seeds))
-    cells = ndimage.binary_dilation(linked, all_round)
+    labels, _ = label(cells_of(seeds), corners=True)
+    cells = grown(np.isin(labels, labels[cells_of(chosen)]), 1)
     height, width = seeds.shape
     return cells.repeat(_CELL, 0).repeat(_CELL, 1)[:height, :width]
 

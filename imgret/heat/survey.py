@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgret.heat.background import Background, measure_background
-from imgret.heat.candidates import REACH
+from imgret.heat.candidates import reach_of
 from imgret.heat.excess import Excess, body_excess, fringe_excess
 from imgret.heat.regions import Regions, find_regions
 from imgret.heat.saturation import Saturation, find_saturation
@@ -34,7 +34,7 @@ def survey_regions(infrared: Infrared, seeds: np.ndarray, metres: float) -> Iter
     """The regions that grow from some seeds of a window, in the order of their first pixels."""
     if not seeds.any():
         return
-    rows, cols = _span(seeds, across=1), _span(seeds, across=0)
+    rows, cols = (reach_of(np.flatnonzero(seeds.any(axis))) for axis in (1, 0))
     infrared, seeds = infrared[rows, cols], seeds[rows, cols]
     regions = find_regions(infrared, seeds)
     for batch in _batches(regions):
@@ -50,11 +50,6 @@ def survey_regions(infrared: Infrared, seeds: np.ndarray, metres: float) -> Iter
             body=body_excess(around, ground, saturation),
             fringe=fringe_excess(around, ground),
         )
-
-
-def _span(seeds: np.ndarray, *, across: int) -> slice:
-    first, last = np.flatnonzero(seeds.any(axis=across))[[0, -1]].tolist()
-    return slice(max(first - REACH, 0), last + REACH + 1)
 
 
 def _batches(regions: Regions) -> Iterator[Regions]:

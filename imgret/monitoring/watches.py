@@ -6,7 +6,7 @@ cannot move its threshold.
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import WatchRecord
 from imgret.errors import InputError
+from imgret.heat.block import asks_for_heat, heat_block
+from imgret.heat.confidence import LIKELY
 from imgret.index.scan import Scan
-from imgret.metric.model import HEAT
+from imgret.metric.model import HEAT, LOOK
 from imgret.options.kinds import listed
 from imgret.options.watch import WatchOptions, check_receiver
 from imgret.search.filters import Filter
@@ -110,6 +112,8 @@ def add_watch(
             "Choose another name, or: imgret watch remove"
         )
     like = resolve_all(options.like, options, snapshot)
+    if options.within is None:
+        like = tuple(map(_taken_as_hot, like))
     unlike = resolve_all(options.unlike, options, snapshot, counter=True)
     ranker = ranker_of(like, unlike)
     if options.within is None:
@@ -132,6 +136,16 @@ def add_watch(
     _check_conditions(watch.filter(), snapshot)
     catalogue.watches.put(_record(watch, like + unlike, snapshot, tested))
     return watch
+
+
+def _taken_as_hot(example: Resolved) -> Resolved:
+    """For a watch, the faintest candidate makes an example of heat: a miss costs it the most."""
+    if not example.tiles["confidence"].any() or asks_for_heat(example.tiles).all():
+        return example
+    tiles = example.tiles.copy()
+    tiles["confidence"] = LIKELY
+    vectors = np.hstack([example.vectors[:, LOOK], heat_block(tiles)])
+    return replace(example, tiles=tiles, vectors=vectors)
 
 
 def _well_known_text(options: WatchOptions) -> str | None:

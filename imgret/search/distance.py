@@ -14,6 +14,8 @@ BLOCKS = {"heat": HEAT, "look": LOOK}
 # to cold ground, and the rest across one kind of ground with one kind of heat.
 HEAT_REACH = 8.0
 KIND_REACH = 0.7
+# This share of the rest goes by ground alone, so that tiles of unlike heat still have an order.
+SETTING_SHARE = 0.25
 # Below this the exponential gives denormal numbers, which are many times slower to work with.
 LEAST_EXPONENT = -60
 
@@ -71,9 +73,10 @@ class Distance:
     ) -> np.ndarray:
         """(examples, vectors): 1 for being as hot, and twice that for being of the same kind."""
         heat = self.squares(examples[:, HEAT], vectors[:, HEAT], precise=precise)
-        whole = self.squares(examples[:, LOOK], vectors[:, LOOK], precise=precise)
-        whole += heat
-        return _gaussian(heat, HEAT_REACH) * (1 + _gaussian(whole, KIND_REACH))
+        look = self.squares(examples[:, LOOK], vectors[:, LOOK], precise=precise)
+        same_heat = _gaussian(heat.copy(), KIND_REACH)
+        alike = _gaussian(look, KIND_REACH) * (SETTING_SHARE + (1 - SETTING_SHARE) * same_heat)
+        return _gaussian(heat, HEAT_REACH) * (1 + alike)
 
     def squares(
         self, examples: np.ndarray, vectors: np.ndarray, *, precise: bool = False

@@ -198,7 +198,7 @@ class HeatWithExceptions:
         if self.unlike[:, HEAT].any():
             # Marking fires wrong must not put cold ground ahead of any heat.
             coldness = 1 - vectors[:, HEAT.start] / (LIKELY_PRESENCE * PRESENCE_WEIGHT)
-            prediction += (AT_COLD_GROUND - prediction) * coldness.clip(0)
+            prediction += AT_COLD_GROUND * coldness.clip(0)
         return np.exp(-STEEPNESS * prediction)
 
     @cached_property

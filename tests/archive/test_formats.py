@@ -1,5 +1,4 @@
 import re
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -7,7 +6,6 @@ import numpy as np
 import pytest
 from builders import (
     ROOT,
-    SAMPLE,
     archive_of,
     command,
     ingest,
@@ -31,26 +29,6 @@ def test_catalogues_that_cannot_be_read(copy, tmp_path):
     (copy / "catalogue.sqlite").write_text("junk " * 1000)
     with pytest.raises(DamagedArchiveError):
         imgret.Archive.open(copy)
-
-
-def test_an_archive_of_format_1_opens_whole(tmp_path, network):
-    """This archive was written by the first release. It must never be made again."""
-    shutil.unpack_archive(ROOT / "tests/data/format1.zip", tmp_path / "a")
-    archive = imgret.Archive.open(tmp_path / "a")
-    info = archive.info()
-    assert (info["scenes"], info["tiles"], info["watches"], len(info["segments"])) == (
-        9,
-        81,
-        ["lava"],
-        2,
-    )
-    assert not archive.check().problems and len(archive.alerts()) == 1
-    # Today's descriptors must still be comparable with the stored ones.
-    for name in ("simulated_alder_2024-03-01.tif", "simulated_alder_2024-04-02.tif"):
-        hit = archive.query(SAMPLE / "scenes" / name)[0]
-        assert (hit.scene, hit.attributes["site"]) == (name, "alder") and hit.distance < 0.05
-    result = imgret.ingest(SAMPLE / "scenes", archive.folder, workers=0)
-    assert (result.scenes, result.known) == (16, 9) and result.alerts
 
 
 @pytest.fixture

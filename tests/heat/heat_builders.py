@@ -4,8 +4,8 @@ import numpy as np
 import rasterio
 from scipy import ndimage
 
-from imgret.scenes.infrared import Infrared
 from imgret.heat.objects import find_hot_objects
+from imgret.scenes.infrared import Infrared
 
 METRES = (20.0, 20.0)
 LAVA = (0.1, 0.3, 0.8)

@@ -2,12 +2,21 @@ import numpy as np
 from heat_builders import FIELDS, LAVA, ground, objects, painted
 
 from imgret.heat.block import PRESENCE_WEIGHT, as_example, asks_for_heat, heat_block, hottest_tile
-from imgret.heat.measures import MEASURES, Part, from_format_1, tile_measures
+from imgret.heat.measures import MEASURES, Part, tile_measures
+from imgret.tiles.record import as_current, blank_tiles
 
 
-def measured(*windows, columns=64):
-    tiles = [[Part(found, found.cols < columns) for found in objects(each)] for each in windows]
-    return np.array([tile_measures(parts) for parts in tiles], MEASURES)
+def measured(*windows):
+    """A tile for each window, which holds one object or none."""
+    tiles = blank_tiles(len(windows))
+    for index, window in enumerate(windows):
+        tile = tiles[index : index + 1]
+        for found in objects(window):
+            tile["confidence"] = found.confidence
+            tile["hot_area"] = found.area * found.likely
+            whole = Part(found, np.ones(len(found.rows), bool))
+            tile[list(MEASURES.names)] = tile_measures([whole])
+    return tiles
 
 
 def lava(seed, height, width):
@@ -24,20 +33,15 @@ def nearest(example, tiles):
 
 
 def test_a_cold_tile_is_exactly_zero():
-    cold = measured(ground(), lava(0, 3, 3), columns=5)
+    cold = measured(ground())
     assert not heat_block(cold).any()
     assert not as_example(heat_block(cold)).any()
     assert hottest_tile(cold) is None
 
 
-def test_a_tile_counts_its_own_pixels_and_knows_the_whole():
-    (tile,) = measured(lava(0, 10, 20), columns=10)
-    assert (tile["hot_pixels"], tile["hot_area"], tile["object_area"]) == (50, 20_000, 80_000)
-
-
 def test_a_weak_candidate_is_not_counted_but_lies_between_cold_and_hot():
     tiles = measured(ground(), faint(0), lava(0, 2, 2))
-    assert tiles["hot_pixels"].tolist() == [0, 0, 4]
+    assert tiles["hot_area"].tolist() == [0, 0, 1600]
     assert asks_for_heat(tiles).tolist() == [False, True, True]
     assert nearest(measured(lava(1, 2, 2)), tiles) == [2, 1, 0]
 
@@ -59,7 +63,9 @@ def test_the_tile_with_most_heat_stands_for_an_example():
 
 
 def test_coordinates_fit_sixteen_bits():
-    extremes = np.array([(10**6, 1e12, 1e14, 1, 9, 1, 1), (1, 1, 1, 1, -1, 0, 0)], MEASURES)
+    extremes = blank_tiles(2)
+    names = ["hot_area", "confidence", *MEASURES.names]
+    extremes[names][:] = [(1e12, 1, 1e14, 9, 1, 1), (1, 1, 1, -1, 0, 0)]
     assert np.abs(heat_block(extremes)).max() < 15.9
 
 
@@ -69,7 +75,7 @@ def test_tiles_of_format_1_keep_their_order():
         [(0, 0, 0, 0, 0, 0), (1, 400, 0.045, 0, 0, 0), (200, 80_000, 0.5, 0.1, 0.8, 0.2)],
         [(name, "f4") for name in fields],
     )
-    measures = from_format_1(old)
+    measures = as_current(old)
     cold, weak, strong = heat_block(measures)[:, 0]
     assert measures["hot_pixels"].tolist() == [0, 1, 200]
     assert 0 == cold < weak < PRESENCE_WEIGHT / 2 < strong

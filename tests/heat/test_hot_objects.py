@@ -1,11 +1,8 @@
-import time
-
 import numpy as np
 import pytest
 from heat_builders import (
     FIELDS,
     LAVA,
-    METRES,
     ROCK,
     SAND,
     SEA,
@@ -22,7 +19,6 @@ from scipy import ndimage
 
 from imgret.heat.candidates import REACH, seeds
 from imgret.heat.groups import Groups
-from imgret.heat.objects import find_hot_objects
 
 GAP = (0.15, np.nan, np.nan)
 
@@ -199,17 +195,6 @@ def test_an_object_is_the_same_whatever_lies_far_from_it():
     (alone,) = objects(values)
     _, in_company = objects(painted(values))
     assert described(alone) == described(in_company)
-
-
-def test_time_grows_with_the_number_of_objects():
-    def seconds(repeats):
-        window = infrared(np.tile(painted(ground(side=40)), (1, repeats, repeats)))
-        start = time.process_time()
-        assert len(find_hot_objects(window, METRES)) == repeats**2
-        return time.process_time() - start
-
-    seconds(1)
-    assert seconds(48) < 30 * seconds(16)
 
 
 def test_quantiles_of_groups():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from heat_builders import blob, glow, ground, objects, painted, read
 
-from imgret.heat.radiometry import Radiometry, combine, measure
+from imgret.heat.figures import Figures, combine, table_of
+from imgret.heat.radiometry import measure
 from imgret.heat.sun import (
     LANDSAT_OVERPASS,
     MSI,
@@ -28,7 +29,7 @@ def errors(values, kelvin, sun_height):
     values, power = mixed(values, kelvin, sun_height)
     parts = [found for found in objects(values) if blob()[found.rows, found.cols].max() == 1]
     figures = measure(parts[0], Sunlight(MSI, sun_height)) if parts else None
-    if figures is None or figures.temperature_k is None:
+    if figures is None or np.isnan(figures.temperature_k):
         return None
     return abs(figures.temperature_k / kelvin - 1), abs(figures.power_mw / power - 1)
 
@@ -68,19 +69,26 @@ def test_saturation_gives_a_lower_bound(declared):
 def test_what_cannot_be_told_is_unknown():
     (found,) = objects(painted(ground(), (0.2, 1, 1)), ceiling=1)
     figures = measure(found, Sunlight())
-    assert figures.temperature_k is None
+    assert np.isnan(figures.temperature_k)
     assert figures.lower_bound
     assert figures.saturated == 1
-    assert measure(found, None).power_mw is None
+    assert np.isnan(measure(found, None).power_mw)
 
 
-def test_the_figures_of_an_event():
-    first, second = Radiometry(1000, 3, 0, False, 400), Radiometry(800, 1, 0.5, True, 1200)
-    assert combine([first]) == first
-    assert combine([first, second]) == Radiometry(950, 4, 0.375, True, 1600)
-    unknown = Radiometry(None, None, 0, True, 400)
-    assert combine([first, unknown]) == Radiometry(1000, 3, 0, True, 800)
-    assert combine([unknown, unknown]) == Radiometry(None, None, 0, True, 800)
+def test_figures_add_up():
+    def whole(*parts):
+        (row,) = combine(table_of(parts), np.zeros(len(parts), int), 1).tolist()
+        return pytest.approx(row, nan_ok=True)
+
+    first = Figures(1, 400, 0.9, 1000, 3, 0, False)
+    second = Figures(3, 1200, 0.6, 800, 1, 0.5, True)
+    unknown = Figures(1, 400, 0.7, np.nan, np.nan, 0, True)
+    weak = Figures(confidence=0.2)
+    assert whole(first, weak) == first
+    assert whole(first, second) == (4, 1600, 0.9, 950, 4, 0.375, True)
+    assert whole(first, unknown) == (2, 800, 0.9, 1000, 3, 0, True)
+    assert whole(unknown, unknown) == (2, 800, 0.7, np.nan, np.nan, 0, True)
+    assert whole(weak) == weak
 
 
 # From the MTL files of Landsat 8 scenes.

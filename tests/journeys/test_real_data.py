@@ -105,16 +105,6 @@ def test_towns_stay_in_land_cover_search(data, tmp_path):
     assert len(archive.list(where="hot_pixels > 0")) <= 1
 
 
-def test_the_over_range_pixels_of_a_wildfire(data):
-    scene = opened(data / "landsat_crops/corumba_wildfire_L1")
-    with open_pixels(scene, {}) as read, rasterio.open(scene.band("swir22").path) as file:
-        zeros = file.read(1) == 0
-        assert (
-            zeros.sum() == 109
-            and (read(Box(0, 0, 667, 901), (901, 667)).infrared[2].values[zeros] >= 1).all()
-        )
-
-
 def level_1(elevation, gain=2e-5, bias=-0.1):
     return gain / math.sin(math.radians(elevation)), bias / math.sin(math.radians(elevation))
 

@@ -49,9 +49,9 @@ def test_exports(sample, tmp_path):
         assert frame.contains(
             geopandas.GeoSeries.from_xy(frame.lon, frame.lat, crs=frame.crs)
         ).all()
-    assert np.linalg.norm(frame.vector[0] - sample.query(EXAMPLE).like[0].vector) == pytest.approx(
-        hits[0]["distance"], abs=1e-4
-    )
+    assert np.linalg.norm(
+        frame.vector[0] - sample.query(EXAMPLE).like[0].vectors[0]
+    ) == pytest.approx(hits[0]["distance"], abs=1e-4)
     assert [row["tile"] for row in csv.DictReader(targets[1].read_text().splitlines())] == tiles
     assert json.loads(targets[2].read_text())["hits"] == hits
     assert (np.array(Image.open(targets[0])) == (0, 255, 255)).all(2).sum() > 1000

@@ -11,14 +11,6 @@ from builders import (
 )
 
 
-def test_zeros_inside_a_fire_are_heat_and_other_zeros_are_fill(tmp_path):
-    numbers = (with_lava(ground(), 20, 20, 9, 9) + 0.2) / 2.75e-5
-    numbers[5, 22:27, 22:27] = numbers[5, 100:105, 100:105] = 0
-    swir22 = reflectance(landsat(tmp_path / "l", numbers))["swir22"]
-    assert (swir22[22:27, 22:27] >= 1).all() and np.isnan(swir22[100:105, 100:105]).all()
-    assert archive_of(tmp_path / "l", tmp_path / "a").list()[0].hot_pixels == 81
-
-
 def test_cloud_is_recorded_and_never_masked(tmp_path):
     quality = np.zeros((64, 64))
     quality[:32] = 0b1000

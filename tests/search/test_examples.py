@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 from builders import (
+    ROLES,
     SAMPLE,
     cli,
     cli_json,
     geojson,
+    ground,
     pixel_box,
     scene,
+    with_lava,
     write,
 )
 
@@ -76,7 +79,7 @@ def test_an_example_without_the_needed_bands(sample, tmp_path):
 
 def test_a_patch_that_lost_its_names_and_scale(lava, tmp_path):
     archive, _, values = lava
-    path = write(tmp_path / "cut.tif", np.rint(values[:, 64:128, 64:128] * 255).astype(np.uint8))
+    path = write(tmp_path / "cut.tif", np.rint(values[:, 192:, 192:] * 255).astype(np.uint8))
     arguments = (
         "query",
         "--archive",
@@ -88,3 +91,23 @@ def test_a_patch_that_lost_its_names_and_scale(lava, tmp_path):
     )
     assert "Give --scale" in cli(*arguments, status=2).stderr
     assert cli_json(*arguments, "--scale", 1 / 255)["hits"][0]["heat_distance"] < 0.01
+
+
+def test_an_example_with_only_infrared_is_searched_by_its_heat(lava, tmp_path):
+    archive, _, _ = lava
+    vent = with_lava(ground(7, 64, 64))[3:]
+    path = write(tmp_path / "vent.tif", vent, ROLES[3:])
+    for example in (path, imgret.Example(vent, bands=ROLES[3:])):
+        hits = archive.query(example, k=2, group="event", output=tmp_path / "hits.png")
+        assert [(hit.hot_pixels, hit.look_distance) for hit in hits] == [(9, 0), (480, 0)]
+        assert "by its heat alone, since it lacks blue, green, red" in hits.like[0].stands_for
+    with pytest.raises(imgret.ImgretError, match=r"lacks .* no heat to search by"):
+        archive.query(write(tmp_path / "cold.tif", ground()[3:], ROLES[3:]))
+
+
+def test_a_window_drawn_tightly_round_heat_is_judged_by_the_ground_beyond(lava):
+    archive, path, _ = lava
+    vent = archive.list(group="event", where="hot_pixels = 9")[0]
+    (tile,) = archive.query(f"{path}@220,220,3,3").like[0].tiles
+    assert tile["hot_pixels"] == 9
+    assert tile["power_mw"] == pytest.approx(vent.power_mw, abs=0.001)
