@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import shapely
 from common import WORK, fresh
 from PIL import Image
 from quality import chip_files
@@ -13,7 +14,8 @@ import imgret
 from imgret.archive.catalogue import Catalogue
 from imgret.features.descriptors import decode, encode
 from imgret.geo.grid import Grid
-from imgret.geo.tiling import crossed, frame_of
+from imgret.geo.tiling import Frame, crossed, frame_of
+from imgret.heat.figures import Figures
 from imgret.ingestion.committing import Ledger, commit
 from imgret.ingestion.deciding import Planned
 from imgret.ingestion.describing import Opened
@@ -23,7 +25,8 @@ from imgret.ingestion.planning import Request
 from imgret.io.files import fingerprint
 from imgret.scenes.model import Band, Scene
 from imgret.tiles.cutting import locate
-from imgret.tiles.record import TILE
+from imgret.tiles.hot_objects import ObjectRecord, Place
+from imgret.tiles.record import blank_tiles
 
 SIDE = 5490  # a Sentinel-2 scene at 20 m: 7,396 tiles
 SCENES = 136
@@ -78,7 +81,7 @@ def mixed_scenes(numbers: range) -> Pending:
             + real[random.integers(len(real), size=len(origins))] * share
         )
         np.sqrt(values, out=values, where=rooted)
-        tiles = np.zeros(len(origins), TILE)
+        tiles = blank_tiles(len(origins))
         tiles["row"], tiles["col"], tiles["valid"], tiles["cloud"] = (
             *origins.T,
             100,
@@ -86,7 +89,8 @@ def mixed_scenes(numbers: range) -> Pending:
         )
         hot = random.random(len(tiles)) < HOT_SHARE  # simulated heat
         tiles["hot_pixels"][hot], tiles["peak"][hot] = random.integers(1, 500, hot.sum()), 0.3
-        tiles["own_area"] = tiles["hot_area"] = 400 * tiles["hot_pixels"]
+        tiles["own_area"] = tiles["hot_area"] = tiles["object_area"] = 400 * tiles["hot_pixels"]
+        tiles["confidence"], tiles["judged"] = hot, True
         locate(tiles, grid, frame)
         bands = tuple(
             Band(role, f"scene{number}", 1, (SIDE, SIDE), "picture") for role in seed.settings.bands
@@ -105,8 +109,27 @@ def mixed_scenes(numbers: range) -> Pending:
         descriptors = encode(
             blocks, np.split(values, np.cumsum([block.size for block in blocks])[:-1], 1)
         )
-        pending.add(Finished(planned, [tiles], [descriptors]))
+        pending.add(Finished(planned, tiles, [descriptors], hot_objects(tiles, frame)))
     return pending
+
+
+def hot_objects(tiles: np.ndarray, frame: Frame) -> list[ObjectRecord]:
+    """Each hot tile holds one event, whose outline is the tile's."""
+    objects = []
+    for position in np.flatnonzero(tiles["hot_pixels"]).tolist():
+        tile = tiles[position]
+        place = Place(float(tile["lon"]), float(tile["lat"]))
+        found = ObjectRecord(
+            event=position,
+            figures=Figures(int(tile["hot_pixels"]), float(tile["hot_area"]), confidence=1),
+            middle=place,
+            hottest=place,
+            outline=shapely.box(*frame.scene_box(tile["row"], tile["col"])).wkb,
+            footprint=shapely.Polygon(tile["corners"]).wkb,
+            tiles=[position],
+        )
+        objects.append(found)
+    return objects
 
 
 def load(folder: Path, numbers: range) -> None:

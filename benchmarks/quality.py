@@ -9,10 +9,10 @@ from common import DATA, WORK, average_precision
 
 import imgret
 from imgret.features.descriptors import Block, decode
-from imgret.heat.pixels import MEASURES
 from imgret.metric.fit import Recipe, fit_metric
 from imgret.metric.model import STEP
 from imgret.search.rankers import ranker_for
+from imgret.tiles.record import blank_tiles
 
 # Given which chips are in the archive, a vector for every chip.
 Vectors = Callable[[np.ndarray], np.ndarray]
@@ -58,7 +58,7 @@ class Described:
         def fitted(inside: np.ndarray) -> np.ndarray:
             sample = self.values[np.random.default_rng(0).permutation(np.flatnonzero(inside))]
             metric = fit_metric(sample, self.blocks, 2.0 * np.arange(len(sample))[:, None], recipe)
-            return metric.vectors(self.values, np.zeros(len(self.values), MEASURES))[0] * STEP
+            return metric.vectors(self.values, blank_tiles(len(self.values)))[0] * STEP
 
         return fitted
 

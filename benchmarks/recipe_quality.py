@@ -8,7 +8,8 @@ import recipe
 from common import DATA, average_precision
 
 from imgret.geo.tiling import origins
-from imgret.heat.pixels import HOT, excess
+from imgret.heat.candidates import seeds
+from imgret.scenes.infrared import Infrared
 
 
 def chip_vectors(name: str, network: str) -> np.ndarray:
@@ -35,7 +36,7 @@ def _eruptions(network: str, tile: int) -> float:
     for label in labels:
         with rasterio.open(DATA / "volcanoes/scenes" / label["scene"]) as dataset:
             numbers = dataset.read()
-            hot = excess(*(numbers[::-1] * dataset.scales[0])) > HOT
+            hot = seeds(Infrared.unflagged(*numbers[::-1] * dataset.scales[0]))
         picture = np.rint(255 * np.sqrt(numbers / 255)).astype(np.uint8).transpose(1, 2, 0)
         windows = [
             np.s_[row : row + tile, col : col + tile]

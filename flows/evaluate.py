@@ -1,6 +1,6 @@
 """The evaluation flow."""
 
-from prefect import flow, task
+from prefect import task
 
 import imgret
 from imgret.evaluation.result import Evaluation
@@ -8,6 +8,7 @@ from imgret.options.evaluate import EvaluateOptions
 from imgret.options.signatures import verb
 
 from . import artifacts
+from .declaring import imgret_flow
 from .outcome import Outcome
 from .tasks import LOCAL, summary_of
 
@@ -20,7 +21,7 @@ def evaluate(annotations: str, options: EvaluateOptions) -> Evaluation:
     return evaluation
 
 
-@flow(name="imgret-evaluate", persist_result=False, validate_parameters=False)
+@imgret_flow("imgret-evaluate")
 @verb(EvaluateOptions, plain=True)
 def evaluate_flow(options: EvaluateOptions) -> Evaluation:
     """Score an archive against annotations, or a TREC run against qrels.

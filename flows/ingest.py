@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from prefect import flow, task
+from prefect import task
 
 from imgret.api.archive import Archive
 from imgret.api.ingesting import ingest_with
@@ -23,6 +23,7 @@ from imgret.options.signatures import verb
 from . import artifacts
 from .alert import alert_on
 from .batches import task_workers
+from .declaring import imgret_flow
 from .outcome import Outcome
 from .tasks import LOCAL, NETWORKED, retry_if_any, summary_of
 
@@ -59,7 +60,7 @@ def merge(catalogue: Catalogue) -> None:
     merge_segments(catalogue)
 
 
-@flow(name="imgret-ingest", persist_result=False, validate_parameters=False)
+@imgret_flow("imgret-ingest")
 @verb(IngestFlowOptions, plain=True)
 def ingest_flow(options: IngestFlowOptions) -> IngestResult:
     """Add what is new or changed to an archive, and raise the alerts of its watches.

@@ -31,7 +31,7 @@ class Outcome:
     def raise_if_failed(self) -> None:
         """Make this a Failed run if no source could be read, or the gate was missed."""
         ingest = self.ingest
-        if ingest and ingest.failed and len(ingest.failed) == ingest.found:
+        if ingest and ingest.failed and ingest.status == 2:
             raise RunFailedError(f"Every source failed ({ingest.found:,} in all).", self)
         if self.missed_gate:
             raise RunFailedError(self.missed_gate, self)

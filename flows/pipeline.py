@@ -4,11 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from imgret.api.archive import Archive
 from imgret.api.watching import save_watch
 from imgret.archive.catalogue import is_archive
+from imgret.ingestion.attributes import join_attributes
 from imgret.ingestion.run import IngestResult
 from imgret.monitoring.watches import declaration
 from imgret.options.config import Config, load_config, parse_config
@@ -17,13 +16,14 @@ from imgret.options.kinds import listed
 from imgret.options.spelling import spelling_errors
 
 from .alert import alert_on
+from .declaring import imgret_flow
 from .evaluate import evaluate_flow
 from .ingest import ingest_flow
 from .outcome import Outcome, RunFailedError
 from .query import query_flow
 
 
-@flow(name="imgret-pipeline", persist_result=False, validate_parameters=False)
+@imgret_flow("imgret-pipeline")
 def pipeline_flow(config: str | dict[str, Any], progress: bool = False) -> Outcome:
     """Do all that a config asks for, once.
 
@@ -70,9 +70,13 @@ def _ingest_and_watch(config: Config, options: IngestFlowOptions, recurring: boo
     if not was_empty:
         _keep_watches(config, backlog=False)
     try:
-        result = ingest_flow(**options.given())
+        result = ingest_flow(**replace(options, attributes=None).given())
     except RunFailedError as error:  # what the archive already holds can still be searched
         result = error.outcome.ingest or IngestResult()
+    if options.attributes and (result.scenes or not recurring) and _has_tiles(config):
+        result.unmatched = join_attributes(
+            options.folder, options.attributes, options.wait
+        ).unmatched
     if was_empty and config.watches and _has_tiles(config):
         # A watch needs a metric, so it follows the first scenes. Those are news only if a schedule
         # saw them come.

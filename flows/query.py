@@ -1,6 +1,6 @@
 """The query flow."""
 
-from prefect import flow, task
+from prefect import task
 
 from imgret.api.archive import Archive
 from imgret.errors import SceneError
@@ -11,6 +11,7 @@ from imgret.options.signatures import verb_on
 from imgret.search.results import Results
 
 from . import artifacts
+from .declaring import imgret_flow
 from .tasks import NETWORKED, retry_if_any, summary_of
 
 
@@ -27,7 +28,7 @@ def query(archive: str, like: str, options: QueryOptions) -> Results:
     return results
 
 
-@flow(name="imgret-query", persist_result=False, validate_parameters=False)
+@imgret_flow("imgret-query")
 @verb_on(QueryOptions, plain=True)
 def query_flow(archive: str, options: QueryOptions) -> Results:
     """Find the tiles, scenes or events most like some examples.

@@ -1,6 +1,5 @@
 """What imgret's tasks have in common: no cache, short names, and retries over the network."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
@@ -10,6 +9,8 @@ from prefect.context import TaskRunContext
 
 from imgret.errors import ServerError
 from imgret.io.remote import base_name
+
+from .declaring import recorded
 
 # Each request has already been retried at once. These wait for a server to come back.
 RETRY_DELAYS = [2.0, 10.0]
@@ -57,5 +58,5 @@ def summary_of(sources: Sequence[Any]) -> str:
 
 
 def _short_name(source: Any) -> str:
-    text = os.fspath(source) if isinstance(source, str | os.PathLike) else str(source)
-    return base_name(text) or text.partition("?")[0]
+    text = str(recorded(source))
+    return base_name(text) or text

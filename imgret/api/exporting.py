@@ -27,15 +27,15 @@ def export(results: Results, options: ExportOptions) -> None:
         raise InputError(
             "Only the results of a query or a list, or a slice of them, can be exported."
         )
-    _write(results, options.path, options)
+    write_hit_file(results, options.path, options)
 
 
 def write_hits(results: Results, options: HitOutputs) -> None:
     for path in listed(options.output):
-        _write(results, path, options)
+        write_hit_file(results, path, options)
 
 
-def _write(results: Results, path: PathLike, how: HitFormat) -> None:
+def write_hit_file(results: Results, path: PathLike, how: HitFormat) -> None:
     from imgret.report.exports import write_export
 
     write_export(results, path, vectors=how.vectors, view=how.view)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from imgret.archive.catalogue import is_archive
-from imgret.ingestion.attributes import join_attributes
+from imgret.ingestion.attributes import join_attributes, read_attributes
 from imgret.ingestion.preview import preview
 from imgret.ingestion.run import IngestResult, Steps, run_ingest
 from imgret.ingestion.workers import Workers, local_workers
@@ -44,6 +44,8 @@ def ingest_with(
 ) -> IngestResult:
     """What a command and a flow share. They differ in what runs each step."""
     folder = options.folder
+    if options.attributes:  # a table that cannot be read stops the run before it has done anything
+        read_attributes(options.attributes)
     result = run_ingest(folder, options, workers, steps)
     result.failed = [replace(one, reason=spelled(one.reason)) for one in result.failed]
     if not is_archive(folder):
@@ -52,5 +54,5 @@ def ingest_with(
     result.alerts = alerted.raised
     result.undelivered = alerted.undelivered
     if options.attributes and result.found > len(result.failed):
-        join_attributes(folder, options.attributes, options.wait)
+        result.unmatched = join_attributes(folder, options.attributes, options.wait).unmatched
     return result

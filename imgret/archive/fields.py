@@ -9,6 +9,8 @@ from imgret.errors import InputError
 HEAT_FIELDS = ("hot_pixels", "hot_area", "confidence", "temperature_k", "power_mw", "saturated")
 # The figures of a tile, which an event and a scene have too.
 TILE_FIELDS = (*HEAT_FIELDS, "lower_bound", "cloud", "valid", "lon", "lat")
+# Goes before a user's attribute whose name is also a figure's, as in scene_confidence.
+OWN_PREFIX = "scene_"
 SCENE_FIELDS: dict[str, Callable[[SceneRecord], str | None]] = {
     "scene": lambda scene: scene.name,
     "source": lambda scene: scene.source,
@@ -28,6 +30,8 @@ def scene_values(snapshot: Snapshot, field: str) -> list[str | None]:
             f"{field} belongs to tiles, and can only be tested with --where. "
             "Use a field of scenes here."
         )
+    if field.removeprefix(OWN_PREFIX) in TILE_FIELDS:
+        field = field.removeprefix(OWN_PREFIX)
     if field not in snapshot.attributes:
         known = ", ".join([*TILE_FIELDS, *SCENE_FIELDS, *sorted(snapshot.attributes)])
         raise InputError(

@@ -8,7 +8,7 @@ import click
 
 import imgret
 from imgret.cli.parameters import json_option, options_of
-from imgret.cli.printing import describe_settings, print_json, say
+from imgret.cli.printing import describe_settings, print_json, say, say_unmatched
 from imgret.errors import InputError
 from imgret.options.ingest import SourceOptions
 
@@ -59,6 +59,7 @@ def print_ingest(result: "IngestResult") -> None:
     say(f"Added {result.scenes:,} scenes and {result.tiles:,} tiles{notes}.")
     for failure in result.failed:
         say(f"Failed: {failure.source}: {failure.reason}.", err=True)
+    say_unmatched(result.unmatched)
     for problem in result.undelivered:
         say(problem, err=True)
 

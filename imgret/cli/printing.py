@@ -11,6 +11,8 @@ from imgret.heat.wording import power_words
 
 # All control characters but the line feed, and what is left of a name that is not Unicode.
 _UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+# Enough to show what is wrong with the names.
+SHOWN_UNMATCHED = 10
 _HEADINGS = {
     "hot_area": "hot m²",
     "max_hot_area": "max hot m²",
@@ -29,6 +31,11 @@ def say(text: object = "", *, err: bool = False) -> None:
 def say_written(paths: Iterable[object]) -> None:
     for path in paths:
         say(f"Wrote {path}", err=True)
+
+
+def say_unmatched(names: Sequence[str]) -> None:
+    if names:
+        say(f"{len(names)} rows match no scene: {', '.join(names[:SHOWN_UNMATCHED])}", err=True)
 
 
 def print_json(document: object) -> None:

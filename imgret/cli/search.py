@@ -13,6 +13,8 @@ from imgret.cli.printing import (
     say,
     say_written,
 )
+from imgret.options.kinds import listed
+from imgret.options.outputs import HitOutputs
 from imgret.options.search import ListOptions, QueryOptions, RollUpOptions
 
 if TYPE_CHECKING:
@@ -51,8 +53,9 @@ def query(archive: str, as_json: bool, **options: Any) -> None:
       15.00,37.75@2017-03-16       a longitude and latitude on a date
       3f9c0e1b7a2d4c68-128-64      a tile id, or a scene's name
     """
-    _show(open_archive(archive).query(**options), as_json)
-    say_written(options["output"])
+    checked = QueryOptions(**options)
+    del options["output"]
+    _show(open_archive(archive).query(**options), checked, as_json)
 
 
 @click.command("list")
@@ -64,16 +67,25 @@ def list_matches(archive: str, as_json: bool, **options: Any) -> None:
     if options["by"]:
         totals = open_archive(archive).roll_up(**given_to(RollUpOptions, options, "with --by"))
         _show_totals(totals, as_json)
+        say_written(options["output"])
     else:
-        _show(open_archive(archive).list(**given_to(ListOptions, options, "here")), as_json)
-    say_written(options["output"])
+        given = given_to(ListOptions, options, "here")
+        checked = ListOptions(**given)
+        given.pop("output", None)
+        _show(open_archive(archive).list(**given), checked, as_json)
 
 
-def _show(results: "Results", as_json: bool) -> None:
+def _show(results: "Results", outputs: HitOutputs, as_json: bool) -> None:
+    """The hits are printed first, so that a file that cannot be written does not hide them."""
+    from imgret.api.exporting import write_hit_file
+
     if as_json:
         print_json(results.to_dict())
     else:
         print_hits(results)
+    for path in listed(outputs.output):
+        write_hit_file(results, path, outputs)
+        say_written([path])
 
 
 def print_hits(results: "Results") -> None:

@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from imgret.cli.parameters import archive_option, json_option, open_archive, options_of
-from imgret.cli.printing import describe_settings, print_json, say
+from imgret.cli.printing import describe_settings, print_json, say, say_unmatched
 from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
 
 if TYPE_CHECKING:
     from imgret.archive.checking import CheckResult
-
-# Enough to show what is wrong with the names.
-SHOWN_UNMATCHED = 10
 
 
 @click.command()
@@ -58,9 +55,7 @@ def attributes(archive: str, as_json: bool, **options: Any) -> None:
         print_json(joined)
     else:
         say(f"Gave {joined.scenes:,} scenes the attributes {', '.join(joined.attributes)}.")
-    if joined.unmatched:
-        names = ", ".join(joined.unmatched[:SHOWN_UNMATCHED])
-        say(f"{len(joined.unmatched)} rows match no scene: {names}", err=True)
+    say_unmatched(joined.unmatched)
 
 
 @click.command()

@@ -1,9 +1,10 @@
 """Joining the user's own facts to scenes, such as a volcano's name. They never affect a rank."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from imgret.archive.fields import SCENE_FIELDS, TILE_FIELDS
+from imgret.archive.fields import SCENE_FIELDS
 from imgret.archive.locking import writing
 from imgret.archive.names import SCENE_COLUMNS, SceneNames
 from imgret.archive.scene_table import SceneRecord
@@ -12,6 +13,8 @@ from imgret.errors import InputError
 from imgret.io.paths import PathLike
 from imgret.io.tables import Row, read_rows
 
+# Columns of these names only repeat what the archive knows. A table's confidence may be another.
+_ARCHIVES_OWN = {*SCENE_FIELDS, "hot_pixels", "hot_area", "cloud", "valid", "lon", "lat"}
 # By the scene's key and the attribute's name.
 Values = dict[tuple[str, str], str]
 
@@ -25,9 +28,13 @@ class Joined:
     unmatched: tuple[str, ...]
 
 
+def read_attributes(table: PathLike) -> Sequence[Row]:
+    return read_rows(table, ["scene"], SCENE_COLUMNS)
+
+
 def join_attributes(folder: Path, table: PathLike, wait: float) -> Joined:
     """Store each column of a CSV file for the scenes that it names."""
-    rows = read_rows(table, ["scene"], SCENE_COLUMNS)
+    rows = read_attributes(table)
     values: Values = {}
     unmatched = []
     with writing(folder, wait) as catalogue:
@@ -54,7 +61,7 @@ def join_attributes(folder: Path, table: PathLike, wait: float) -> Joined:
 
 def _collect(row: Row, scene: SceneRecord, values: Values) -> None:
     for name, value in row.cells.items():
-        if name in SCENE_FIELDS or name in TILE_FIELDS:  # such as date: the archive's own to give
+        if name in _ARCHIVES_OWN:
             continue
         earlier = values.setdefault((scene.key, name), value)
         if earlier != value:

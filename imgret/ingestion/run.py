@@ -58,6 +58,7 @@ class IngestResult:
         outside: Sources that miss the area or the dates.
         alerts: Alerts raised. `undelivered` says why any receiver took none.
         failed: Each source that could not be read, with the reason.
+        unmatched: The names in a table of attributes that match no scene.
         settings: What the archive has fixed.
     """
 
@@ -73,12 +74,13 @@ class IngestResult:
     alerts: int = 0
     undelivered: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
+    unmatched: Sequence[str] = ()
     settings: dict[str, Any] | None = None
 
     @property
     def status(self) -> int:
         """The exit status: 0 done, 1 some sources failed, 2 nothing done."""
-        if len(self.failed) == self.found:
+        if len(self.failed) >= self.found and not self.scenes:
             return 2
         return 1 if self.failed else 0
 

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
+from imgret.archive.fields import SCENE_FIELDS, TILE_FIELDS
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import WatchRecord
 from imgret.errors import InputError
@@ -158,7 +159,7 @@ def _check_conditions(conditions: Filter, snapshot: Snapshot) -> None:
     """A bad condition should fail now, not at night."""
     conditions.mask(snapshot)
     for text, condition in zip(conditions.where, conditions.conditions(), strict=True):
-        if condition.field in snapshot.attributes:
+        if condition.field not in (*TILE_FIELDS, *SCENE_FIELDS):
             raise InputError(
                 f"A new scene has no attributes yet, so a watch cannot test {text!r}. "
                 "Give it a --bbox."

@@ -1,5 +1,6 @@
 """The TOML config. Its tables hold the verbs' options, and paths are relative to the file."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -49,6 +50,7 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
     """Check the whole config now, so that nothing in it is first refused at night."""
     tables = with_known_keys(document, _KEYS)
     archive = File().from_config(tables.get("archive"), folder)
+    archive = os.fspath(folder / archive) if isinstance(archive, os.PathLike) else archive
     if not (archive and isinstance(archive, str)):
         raise InputError('It names no archive. Start it with a line such as archive = "archive".')
 

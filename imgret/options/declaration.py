@@ -116,6 +116,8 @@ def _is_default(field: Declared, value: Any) -> bool:
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, tuple) and len(value) == 1:  # a flag that may be repeated, and was not
+        (value,) = value
     brief = reprlib.Repr()
     brief.maxstring = 200  # room for a whole path
     return f"{value:g}" if isinstance(value, float) else brief.repr(value)

@@ -19,10 +19,10 @@ class Weights(Kind):
     plain = dict[str, float]
 
     def checked(self, value: Any) -> dict[str, float] | None:
-        weights = dict(value) if isinstance(value, Mapping) else parse_weights(listed(value))
+        texts = [f"{b}={w}" for b, w in value.items()] if isinstance(value, Mapping) else value
+        weights = parse_weights(listed(texts))
         for block, weight in weights.items():
-            is_number = isinstance(weight, int | float)
-            if block not in BLOCKS or not (is_number and 0 <= weight < math.inf):
+            if block not in BLOCKS or not 0 <= weight < math.inf:
                 raise ValueError("Write heat=2 or look=0.5, with a number from 0 up")
         if not any(weights.get(block, 1) for block in BLOCKS):
             raise ValueError("With both at 0, every tile is as near as any other. Raise one")

@@ -17,6 +17,8 @@ from imgret.errors import InputError
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = r"(\d+\.?\d*)\s*(s|sec|second|m|min|minute|h|hour|d|day)s?"
 
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
 
 class Kind:
     """Any text."""
@@ -45,7 +47,7 @@ class Flag(Kind):
 
     def checked(self, value: Any) -> bool:
         if isinstance(value, str):
-            value = {"true": True, "yes": True, "false": False, "no": False}.get(value.lower())
+            value = _TRUTHS.get(value.lower())
         if value not in (True, False):
             raise ValueError("Give true or false")
         return bool(value)
@@ -121,7 +123,8 @@ class Day(Kind):
     def checked(self, value: Any) -> str | None:
         from imgret.io.dates import parse_period
 
-        if not isinstance(value, str | int | datetime.date):
+        is_numpys = hasattr(value, "dtype")  # such as its datetime64
+        if not (is_numpys or isinstance(value, str | int | datetime.date)):
             raise ValueError("Write a date, such as 2017-03-16")
         if value == "":
             return None

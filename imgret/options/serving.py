@@ -41,7 +41,7 @@ class ScheduleOptions(Options):
             )
         try:
             ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError):
+        except (ZoneInfoNotFoundError, ValueError, OSError):
             raise InputError(
                 f"--timezone {self.timezone!r} is unknown. Write it as Europe/Rome."
             ) from None

@@ -42,6 +42,8 @@ def _spread(function: Callable[..., Any], options: Any, plain: bool) -> Any:
     def call(*arguments: Any, **keywords: Any) -> Any:
         if subject and not arguments and subject[0].name in keywords:
             arguments = (keywords.pop(subject[0].name),)
+        if unknown := keywords.keys() - {parameter.name for parameter in parameters}:
+            raise TypeError(f"{function.__name__}() got an unexpected keyword {min(unknown)!r}")
         with spelling_errors():
             checked = options(*arguments[len(subject) :], **keywords)
             return function(*arguments[: len(subject)], checked)

@@ -12,7 +12,10 @@ from contextvars import ContextVar
 from imgret.errors import ImgretError
 
 # A whole command that a message offers, such as "Run: imgret check --archive a", keeps its flags.
-_COMMAND_OR_FLAG = r"(?:: imgret [a-z]+|pip install)\b.*?(?:\. |$)|(?<![^\s(])(--[a-z][a-z-]*|-k)\b"
+_COMMAND = r"(?:: imgret [a-z]+|pip install)\b.*?(?:\. |$)"
+# A word of its own, and no part of a file's name.
+_FLAG = r"(?<![^\s(])(--[a-z][a-z-]*|-k)\b(?![\w-]|[./]\w)"
+_COMMAND_OR_FLAG = f"{_COMMAND}|{_FLAG}"
 _ARGUMENT = r"^[A-Z]+(?= is |: )"
 
 _on_command_line = ContextVar("on_command_line", default=False)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,7 +46,8 @@ class WatchName(Kind):
     metavar = "NAME"
 
     def checked(self, value: Any) -> str:
-        if not re.fullmatch(r"\w[\w .-]{0,79}", super().checked(value)):
+        value = unicodedata.normalize("NFC", super().checked(value))
+        if not re.fullmatch(r"\w[\w .-]{0,79}", value):
             raise ValueError("Use up to 80 letters, digits, spaces, dots and dashes")
         return str(value)
 

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from imgret.archive.fields import OWN_PREFIX
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.geo.box import Box
@@ -83,7 +84,7 @@ class Results(Sequence[Hit]):
             record = vars(hit) | _window(window_of(self.snapshot, tile, event))
             del record["attributes"]
             for name, value in hit.attributes.items():
-                record[f"scene_{name}" if name in record else name] = value
+                record[OWN_PREFIX + name if name in record else name] = value
             records.append(record)
         return records
 

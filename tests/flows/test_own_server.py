@@ -162,6 +162,20 @@ def test_a_users_own_flow_shows_each_step_as_a_named_task(prefect, tmp_path):
     assert shown["imgret-top-hits"].count(".tif | 2024-") == 3
 
 
+def test_a_flow_takes_generators_and_hits(prefect, tmp_path):
+    script = f"""
+        from pathlib import Path
+        from imgret.flows import ingest_flow, query_flow
+        scenes = Path({str(SAMPLE)!r}, "scenes").glob("*elm*")
+        added = ingest_flow(scenes, "a", features="classic", workers=0)
+        (hit,) = query_flow("a", "simulated_elm_2024-04-22.tif", k=1)
+        print(added.scenes, query_flow("a", iter([hit]))[0].tile)
+    """
+    scenes, tile = python(prefect, script, tmp_path).split()
+    assert scenes == "5"
+    assert f"query: like {tile}" in task_runs(prefect, last_run(prefect, "imgret-query"), 1)
+
+
 def test_a_run_in_which_every_source_failed_is_failed(prefect, tmp_path):
     (tmp_path / "bad.tif").write_text("not a raster")
     (tmp_path / "c.toml").write_text('archive = "a"\n[ingest]\nsources = "bad.tif"\nworkers = 0')
@@ -205,6 +219,7 @@ def test_tasks_are_retried_over_the_network(prefect, tmp_path, http_server):
     assert tasks["discover: item.json"]["run_count"] == 2
     assert tasks["read headers: item.json"]["run_count"] == 2
     assert not any("secret" in name for name in tasks)
+    assert last_run(prefect, "imgret-ingest")["parameters"]["sources"].endswith("/item.json")
 
 
 def test_a_flow_can_be_deployed_and_run_with_plain_parameters(prefect, tmp_path):

@@ -266,3 +266,34 @@ def test_a_type_checker_sees_the_options_and_the_flows(tmp_path):
     found = subprocess.run(checker, cwd=ROOT, capture_output=True, text=True).stdout
     assert 'Unexpected keyword argument "other_scene"' in found
     assert 'Argument "tile_size"' in found or "No overload variant" in found
+
+
+def test_numpys_numbers_and_dates_are_taken(sample):
+    example = SAMPLE / "simulated_flow.tif"
+    given = sample.query(example, weight={"heat": np.float32(2)}, after=np.datetime64("2024-04-01"))
+    assert list(given) == list(sample.query(example, weight={"heat": 2}, after="2024-04-01"))
+
+
+def test_errors_name_what_the_caller_wrote(sample):
+    with pytest.raises(TypeError, match=r"^query\(\) got an unexpected keyword 'kk'"):
+        sample.query("x", kk=3)
+    with pytest.raises(imgret.ImgretError, match=r"my --file\.txt"):
+        sample.query("my --file.txt")
+
+
+def test_a_file_that_cannot_be_written_does_not_hide_the_hits(sample, tmp_path):
+    (tmp_path / "file").touch()
+    outputs = ("-o", tmp_path / "good.csv", "-o", tmp_path / "file/bad.csv")
+    result = cli("list", "--archive", sample.folder, *outputs, status=2)
+    assert "simulated_elm" in result.stdout and "Wrote" in result.stderr
+
+
+def test_attributes_that_cannot_be_read_stop_an_ingest_before_it_starts(tmp_path):
+    source = scene(tmp_path / "s.tif")
+    arguments = ("ingest", source, "--archive", tmp_path / "a", "--features", "classic")
+    cli(*arguments, "--attributes", tmp_path / "table.csv", status=2)
+    assert not (tmp_path / "a").exists()
+    (tmp_path / "table.csv").write_text("scene,confidence\ns.tif,high\nother.tif,low\n")
+    assert "other.tif" in cli(*arguments, "--attributes", tmp_path / "table.csv").stderr
+    (hit,) = imgret.Archive.open(tmp_path / "a").list(where="scene_confidence = high").records()
+    assert (hit["confidence"], hit["scene_confidence"]) == (0, "high")
