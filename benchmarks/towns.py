@@ -151,14 +151,19 @@ def alerts() -> None:
     folder = fresh("towns-watched")
     random = np.random.default_rng(0)
     home = [frame.path for frame in volcano_frames() if frame.site == "Merapi"]
-    news = {
-        "Town scenes": [write(folder / "towns" / town.name, read(town)) for town in towns()],
+    news: dict[str, list[Path]] = {
+        "Town scenes": [],
         "Active frames": [f.path for f in volcano_frames() if f.active and f.path not in home],
-        "Simulated flows in towns": [
-            write(folder / f"lava_{town.name}", with_source(read(town), 1000, 1.4, 30, random)[0])
-            for town in towns()
-        ],
+        "Simulated flows in towns": [],
     }
+    for town in towns():
+        with rasterio.open(town) as file:
+            place = {"crs": file.crs, "transform": file.transform}
+        burning, _ = with_source(read(town), 1000, 1.4, 30, random)
+        news["Town scenes"].append(write(folder / town.name, read(town), **place))
+        # Without a date in its name it is an acquisition of its own.
+        name = f"lava_{len(news['Town scenes'])}.tif"
+        news["Simulated flows in towns"].append(write(folder / name, burning, **place))
     imgret.ingest(home, folder / "archive")
     archive = imgret.Archive.open(folder / "archive")
     archive.add_watch("lava", EXAMPLE)

@@ -13,7 +13,7 @@ from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json, WatchRecord
 from imgret.index.base import CHUNK
 from imgret.io.files import fingerprint, replacing
-from imgret.monitoring.watches import Watch
+from imgret.monitoring.watches import Watch, with_whole_counter_examples
 from imgret.search.events import Event
 from imgret.search.grouping import ByEvent
 from imgret.search.hits import make_hits
@@ -47,7 +47,7 @@ def raise_alerts(catalogue: Catalogue) -> int:
     for record in records:
         if record.last_scene >= snapshot.last_scene:
             continue
-        tester = _Tester(snapshot, record)
+        tester = _Tester(snapshot, with_whole_counter_examples(record, catalogue))
         alerts = tester.alerts()
         # One transaction, so that a crash neither loses nor repeats an alert.
         with catalogue.transaction():

@@ -1,7 +1,7 @@
 """Episodes: stretches of time, anywhere, that ran a course like one place's."""
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,8 @@ from imgret.errors import InputError
 from imgret.geo.sphere import on_sphere
 from imgret.index.scan import Scan
 from imgret.metric.model import HEAT
-from imgret.monitoring.history import Observation, date_tests, observations, place_rows
+from imgret.monitoring.history import Observation, observations, place_filter, place_rows
 from imgret.options.history import EpisodesOptions
-from imgret.search.conditions import Condition
 from imgret.search.figures import DEGREE_DIGITS
 from imgret.search.filters import Filter
 from imgret.search.rankers import ranker_for
@@ -61,8 +60,8 @@ class _Course:
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, rows: np.ndarray, tests: Sequence[Condition] = ()) -> "_Course":
-        seen = [one for one in observations(snapshot, rows, tests=tests) if one.state != "cloudy"]
+    def of(cls, snapshot: Snapshot, rows: np.ndarray, place: Filter) -> "_Course":
+        seen = [one for one in observations(snapshot, rows, place) if one.state != "cloudy"]
         days = np.array([datetime.date.fromisoformat(one.date).toordinal() for one in seen])
         return cls(seen, days, snapshot.vectors(np.array([one.row for one in seen], int)))
 
@@ -85,15 +84,17 @@ class _Course:
 
 def similar_episodes(snapshot: Snapshot, options: EpisodesOptions) -> list[Episode]:
     """Stretches as long as the example's, whose course of heat and look is most like it."""
-    example_rows = place_rows(snapshot, options)
-    example = _Course.of(snapshot, example_rows, date_tests(options))
+    own_place = place_filter(options)
+    example_rows = place_rows(snapshot, own_place)
+    example = _Course.of(snapshot, example_rows, own_place)
     if len(example.days) < 2:
         raise InputError(
             "An episode needs two or more clear dates at its place. Widen --after and --before."
         )
     found: list[Episode] = []
-    for rows in _places(snapshot, example, options.radius):
-        course = _Course.of(snapshot, rows)
+    for place in _places(snapshot, example, options.radius):
+        rows = place.rows(snapshot)
+        course = _Course.of(snapshot, rows, place)
         if len(course.days) > 1:
             is_own_place = bool(np.intersect1d(rows, example_rows).size)
             found += _episodes_in(snapshot, course, example, is_own_place)
@@ -148,8 +149,8 @@ def _episode(
     )
 
 
-def _places(snapshot: Snapshot, example: _Course, radius: float) -> Iterator[np.ndarray]:
-    """The rows of each place that has, at some time, looked like the example at its hottest."""
+def _places(snapshot: Snapshot, example: _Course, radius: float) -> Iterator[Filter]:
+    """Each place that has, at some time, looked like the example at its hottest."""
     from imgret.geo.areas import circle
 
     hottest = example.vectors[[np.argmax(np.linalg.norm(example.vectors[:, HEAT], axis=1))]]
@@ -162,7 +163,7 @@ def _places(snapshot: Snapshot, example: _Course, radius: float) -> Iterator[np.
         if not len(tiles):
             return
         best = tiles[0]
-        yield Filter(circle(float(best["lon"]), float(best["lat"]), radius)).rows(snapshot)
+        yield Filter(circle(float(best["lon"]), float(best["lat"]), radius))
         # The next place must share no tile with this one.
         centres = on_sphere(tiles["lon"], tiles["lat"])
         half_diagonal = np.linalg.norm(on_sphere(*best["corners"][0]) - centres[0])

@@ -13,8 +13,7 @@ from imgret.heat.figures import combine, table_of
 from imgret.metric.model import LOOK
 from imgret.options.history import HistoryOptions, PlaceOptions
 from imgret.search import figures
-from imgret.search.conditions import Condition
-from imgret.search.events import Events, acquisition_of
+from imgret.search.events import Event, Events, acquisition_of
 from imgret.search.filters import POSITION, Filter, passing, rows_in
 from imgret.search.hits import shown
 from imgret.search.rankers import Ranker
@@ -73,22 +72,22 @@ class Observation:
 def history(snapshot: Snapshot, options: HistoryOptions) -> list[Observation]:
     examples = resolve_all(options.like, options, snapshot)
     ranker = ranker_of(examples) if examples else None
-    return observations(snapshot, place_rows(snapshot, options), ranker, date_tests(options))
+    place = place_filter(options)
+    return observations(snapshot, place_rows(snapshot, place), place, ranker)
 
 
-def date_tests(options: PlaceOptions) -> list[Condition]:
-    """The conditions that the figures of a date must pass."""
-    return [test for test in Filter.of(options).on_figures() if test.field not in POSITION]
-
-
-def place_rows(snapshot: Snapshot, options: PlaceOptions) -> np.ndarray:
-    """The dated tiles of one place, named by a point or by the filters alone."""
+def place_filter(options: PlaceOptions) -> Filter:
+    """One place on its dates, named by a point or by the filters alone."""
     conditions = replace(Filter.of(options), after=options.after or _ANY_DATE)
-    if options.place is not None:
-        from imgret.geo.areas import circle
+    if options.place is None:
+        return conditions
+    from imgret.geo.areas import circle
 
-        lon, lat = map(float, options.place)
-        conditions = replace(conditions, bbox=circle(lon, lat, options.radius))
+    lon, lat = map(float, options.place)
+    return replace(conditions, bbox=circle(lon, lat, options.radius))
+
+
+def place_rows(snapshot: Snapshot, conditions: Filter) -> np.ndarray:
     rows = rows_in(conditions.scope(snapshot, also=POSITION), snapshot)
     if not len(rows):
         raise InputError("No dated tile is there. Longitude comes first; compare with: imgret list")
@@ -110,17 +109,22 @@ def _refuse_scattered(tiles: np.ndarray) -> None:
 def observations(
     snapshot: Snapshot,
     rows: np.ndarray,
+    place: Filter,
     ranker: Ranker | None = None,
-    tests: Sequence[Condition] = (),
 ) -> list[Observation]:
-    """One for each date of some ascending rows, if its figures pass the `tests`."""
+    """One for each date of a place's ascending rows, if its figures pass the place's filter."""
+    tests = [test for test in place.on_figures() if test.field not in POSITION]
     scenes = snapshot.scenes_of(snapshot.tiles(rows)["scene"].tolist())
     dates = np.array([scene.date or "" for scene in scenes])
     rows = rows[dates != ""]
     days, owners = np.unique(dates[dates != ""], return_inverse=True)
-    columns = figures.of_groups(snapshot.tiles(rows), owners, len(days))
-    is_hot = columns["hot_area"] > 0
-    for name, values in figures.heat_columns(_heat_by_day(snapshot, rows, days)).items():
+    tiles = snapshot.tiles(rows)
+    # Likely heat counts by its events, since a tile of the place may hold heat that lies beyond it.
+    tiles["confidence"][tiles["hot_pixels"] > 0] = 0
+    columns = figures.of_groups(tiles, owners, len(days))
+    heat = _heat_by_day(list(Events(snapshot, place.area()).in_tiles(rows)), days)
+    is_hot = heat["hot_area"] > 0
+    for name, values in figures.heat_columns(heat).items():
         columns[name][is_hot] = values[is_hot]
     plain = {name: shown(name, columns[name]) for name in _FIGURES}
     by_day = np.split(rows[np.argsort(owners, kind="stable")], np.bincount(owners).cumsum())
@@ -130,9 +134,8 @@ def observations(
     ]
 
 
-def _heat_by_day(snapshot: Snapshot, rows: np.ndarray, days: np.ndarray) -> np.ndarray:
+def _heat_by_day(events: Sequence[Event], days: np.ndarray) -> np.ndarray:
     """The `FIGURES` of each date's events. Of two passes on one date, the hotter stands."""
-    events = list(Events(snapshot).in_tiles(rows))
     passes: dict[object, int] = {}
     scenes = [event.members[0].scene for event in events]
     owners = np.array([passes.setdefault(acquisition_of(s), len(passes)) for s in scenes], int)

@@ -5,6 +5,7 @@ cannot move its threshold.
 """
 
 import json
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -14,18 +15,21 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.fields import SCENE_FIELDS, TILE_FIELDS
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import WatchRecord
-from imgret.errors import InputError
+from imgret.errors import ImgretError, InputError
 from imgret.heat.block import asks_for_heat, heat_block
 from imgret.heat.confidence import LIKELY
 from imgret.index.scan import Scan
+from imgret.io.remote import is_remote
 from imgret.metric.model import HEAT, LOOK
 from imgret.options.kinds import listed
 from imgret.options.watch import WatchOptions, check_receiver
 from imgret.search.filters import Filter
 from imgret.search.rankers import Ranker, seek_heat
 from imgret.search.resolved import Resolved, ranker_of
-from imgret.search.resolving import resolve_all
+from imgret.search.resolving import resolve, resolve_all
 from imgret.tiles.record import TILE
+
+log = logging.getLogger(__name__)
 
 # With a cold example, the proposed threshold lets this share of the archive's tiles through.
 LOOK_SHARE = 0.002
@@ -180,6 +184,34 @@ def _record(
         tiles=np.concatenate([example.tiles for example in examples], dtype=TILE),
         last_scene=tested,
     )
+
+
+def with_whole_counter_examples(record: WatchRecord, catalogue: Catalogue) -> WatchRecord:
+    """Format 1 kept one tile of each counter-example. Take all their heat, if they are still there.
+
+    The watch is saved again. Needs the writer's lock.
+    """
+    watch = Watch(**record.definition)
+    likes = len(watch.like)
+    counters = record.tiles[likes:]
+    if not (counters["hot_pixels"] * ~counters["judged"]).any() or any(
+        map(is_remote, watch.unlike)
+    ):
+        return record
+    snapshot = Snapshot(catalogue)
+    try:
+        unlike = [resolve(example, snapshot, counter=True) for example in watch.unlike]
+    except ImgretError as error:
+        log.info("The watch %s keeps its stored counter-examples: %s", watch.name, error)
+        return record
+    fresh = _record(watch, unlike, snapshot, record.last_scene)
+    record = replace(
+        record,
+        descriptors=np.concatenate([record.descriptors[:likes], fresh.descriptors]),
+        tiles=np.concatenate([record.tiles[:likes], fresh.tiles]),
+    )
+    catalogue.watches.put(record)
+    return record
 
 
 def list_watches(catalogue: Catalogue) -> list[Watch]:

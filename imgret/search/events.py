@@ -77,10 +77,14 @@ class Event:
 
 
 class Events:
-    """The events of a snapshot. Those of an acquisition are made when they are first needed."""
+    """The events of a snapshot. Those of an acquisition are made when they are first needed.
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    With an `area` in degrees, only those whose heat reaches it are found.
+    """
+
+    def __init__(self, snapshot: Snapshot, area: Any = None) -> None:
         self._snapshot = snapshot
+        self._area = area
         self._loaded: set[int] = set()
         self._by_row: dict[int, list[Event]] = defaultdict(list)
 
@@ -118,9 +122,18 @@ class Events:
                 for record in objects
             ]
         groups = [group for members in by_acquisition.values() for group in _joined(members)]
+        groups = list(filter(self._reaches_area, groups))
         for event in sorted(_measured(groups), key=lambda event: -event.figures.hot_area):
             for row in event.rows:
                 self._by_row[row].append(event)
+
+    def _reaches_area(self, members: Sequence[Member]) -> bool:
+        if self._area is None:
+            return True
+        import shapely
+
+        shapes = shapely.from_wkb([member.record.footprint for member in members])
+        return bool(shapely.intersects(self._area, shapes).any())
 
 
 def acquisition_of(scene: SceneRecord) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,15 @@ class Filter:
         if self.before:
             conditions.append(Condition("date", "<=", (str(self.before),)))
         return conditions
+
+    def area(self) -> Any:
+        """What an event's heat must reach, in degrees; None for a point, which means its tile."""
+        if self.bbox is None:
+            return None
+        from imgret.io.areas import parse_area
+
+        area = parse_area(self.bbox)
+        return area if area.area else None
 
     def on_figures(self) -> list[Condition]:
         return [condition for condition in self.conditions() if condition.field in TILE_FIELDS]

@@ -67,7 +67,7 @@ class ByEvent:
 
     def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
         self._snapshot = snapshot
-        self._events = Events(snapshot)
+        self._events = Events(snapshot, conditions.area())
         self._tests = conditions.on_figures()
         self.allowed = conditions.scope(snapshot)
         if self._tests:

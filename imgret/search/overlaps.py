@@ -1,5 +1,6 @@
 """Hot objects that neighbouring scenes of one acquisition share."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from imgret.tiles.hot_objects import ObjectRecord, event_gaps
 _MAX_LATITUDE = 89
 # Two grids draw one outline differently, by slivers thinner than this share of a pixel.
 _SLIVER = 0.9
+# Tiles that only abut have this much outside each other, whatever the rounding of their corners.
+_ABUTTING = 0.98
 
 
 def pairs_across_scenes(objects: Sequence[ObjectRecord], serials: Sequence[int]) -> list[list[int]]:
@@ -38,16 +41,24 @@ def unseen_shares(
     scenes = np.asarray(serials)
     shares = np.ones(len(objects))
     seen = shapely.Polygon()
-    inset = _SLIVER * pixel_metres / 2
+    # Format 1 has only its hot tiles for outlines, and no hottest pixel.
+    has_outlines = not any(math.isnan(record.hottest.lon) for record in objects)
     areas = np.array([record.figures.hot_area for record in objects])
     for serial in sorted(set(serials), key=lambda serial: (-areas[scenes == serial].sum(), serial)):
         own = scenes == serial
-        unseen = shapely.difference(shapes[own], seen)
-        unseen = shapely.buffer(unseen, -inset, join_style="mitre")
-        unseen = shapely.buffer(unseen, inset, join_style="mitre")
-        shares[own] = (shapely.area(unseen) / shapely.area(shapes[own])).clip(0, 1)
+        shares[own] = _shares_outside(shapes[own], seen, pixel_metres)
+        if not has_outlines:  # so scenes that overlap at all must be taken to show the same heat
+            shares[own] = shares[own].min() > _ABUTTING
         seen = shapely.union_all([seen, *shapes[own]])
     return list(shares.round(4).tolist())
+
+
+def _shares_outside(shapes: np.ndarray, seen: shapely.Geometry, pixel_metres: float) -> np.ndarray:
+    inset = _SLIVER * pixel_metres / 2
+    unseen = shapely.difference(shapes, seen)
+    unseen = shapely.buffer(unseen, -inset, join_style="mitre")
+    unseen = shapely.buffer(unseen, inset, join_style="mitre")
+    return np.asarray((shapely.area(unseen) / shapely.area(shapes)).clip(0, 1))
 
 
 def _in_metres(objects: Sequence[ObjectRecord]) -> np.ndarray:

@@ -29,6 +29,7 @@ from imgret.search.resolved import (
     why_chosen,
     with_other_heat,
 )
+from imgret.search.stand_ins import nearest_in_colour
 from imgret.tiles.cutting import Cut, cut_tiles, locate
 from imgret.tiles.heat import SceneHeat
 from imgret.tiles.settings import Settings
@@ -140,16 +141,19 @@ def _described(
     stands_for += why_chosen(count, cut.tiles)
 
     roles = [band.role for band in scene.bands]
-    if lacking := ", ".join(role for role in settings.bands if role not in roles):
-        if not asks_for_heat(tile):
-            raise SceneError(
-                f"it lacks the archive's bands {lacking}, and has no heat to search by instead. "
-                "Choose an example with heat, or with those bands"
-            )
-        stands_for += f"; by its heat alone, since it lacks {lacking}"
-        descriptors = np.zeros(len(cut.tiles), record_type(settings.blocks))
-    else:
+    lacking = ", ".join(role for role in settings.bands if role not in roles)
+    if not lacking:
         descriptors = settings.extractor().describe(cut.pixels, settings.blocks)
+    elif asks_for_heat(tile):
+        descriptors = np.zeros(len(cut.tiles), record_type(settings.blocks))
+        stands_for += f"; by its heat alone, since it lacks {lacking}"
+    else:
+        stand_in = nearest_in_colour(cut.pixels[0], roles, snapshot)
+        descriptors = snapshot.descriptors(stand_in)
+        stands_for += (
+            f"; since it lacks {lacking}, by the look of tile {snapshot.tile_ids(stand_in)[0]}, "
+            "which is most like it in infrared"
+        )
     height, width = frame.tile_shape
     return Resolved(
         example=label,

@@ -192,7 +192,7 @@ class HeatWithExceptions:
         vectors = _twins_raised(self.like, vectors)
         prediction = self._regression.predict(vectors, precise)
         counters, squared_radii = self._balls
-        squares = self.distance.squares(counters, self._for_reach(vectors), precise=precise)
+        squares = self._squares(counters, self._for_reach(vectors), precise)
         depth = 1 - (squares / squared_radii).min(0)
         prediction += (AT_COUNTER_EXAMPLE - prediction) * np.square(depth.clip(0))
         if self.unlike[:, HEAT].any():
@@ -210,9 +210,18 @@ class HeatWithExceptions:
         """Their centres, and a column of their squared radii."""
         counters = self._for_reach(self.unlike)
         examples = self._for_reach(sought(self.like))
-        gaps = np.sqrt(self.distance.squares(examples, counters, precise=True).min(0))
+        gaps = np.sqrt(self._squares(counters, examples, True).min(1))
         radii = LEAST_RADIUS + gaps * np.minimum(REACH_RATE * gaps, MAX_REACH)
         return counters, np.square(radii)[:, None]
+
+    def _squares(self, counters: np.ndarray, vectors: np.ndarray, precise: bool) -> np.ndarray:
+        """A counter-example that has no look is compared by its heat alone."""
+        squares = self.distance.squares(counters, vectors, precise=precise)
+        bare = ~counters[:, LOOK].any(1)
+        if bare.any():
+            heat = counters[bare, HEAT], vectors[:, HEAT]
+            squares[bare] = self.distance.squares(*heat, precise=precise)
+        return squares
 
     def _for_reach(self, vectors: np.ndarray) -> np.ndarray:
         return self.distance.prepared(vectors * _REACH_SCALE)

@@ -12,6 +12,8 @@ from imgret.search.lines import Lines
 
 # A picture is this many times as wide as its event, so that the ground round it shows.
 _ROOM = 1.2
+# And at least this share of a tile: enough to show a vent's setting, but not its neighbours.
+_LEAST_SIDE = 0.5
 
 
 def window_of(snapshot: Snapshot, tile: Any, event: Event | None) -> Box:
@@ -30,20 +32,23 @@ def views_of(snapshot: Snapshot, lines: Lines) -> list[View]:
         held = Events(snapshot).in_tiles(rows)
         largest = {row: event for event in reversed(held) for row in held[event]}
         events = [largest.get(row) for row in rows.tolist()]
-    return [
-        _whole(event, view) if event else view
-        for view, event in zip(tile_views(snapshot, rows), events, strict=True)
-    ]
+    views = tile_views(snapshot, rows)
+    in_tiles = snapshot.tiles(rows)["hot_pixels"].tolist()
+    for index, event in enumerate(events):
+        is_just_the_tile = (
+            event and len(event.rows) == 1 and event.figures.hot_pixels == in_tiles[index]
+        )
+        if event and not is_just_the_tile:
+            views[index] = _round(event, views[index])
+    return views
 
 
-def _whole(event: Event, tile: View) -> View:
-    """The tile itself if it holds all of the event; or else a square round it, no smaller."""
-    if len(event.rows) == 1:
-        return tile
+def _round(event: Event, tile: View) -> View:
+    """A square with the event in its middle, as far as its scene allows."""
     bounds = event.bounds(tile.scene)
     others = {member.scene.serial: member.scene for member in event.members}
     del others[tile.scene.serial]
-    side = max(_ROOM * bounds.width, _ROOM * bounds.height, tile.box.width, tile.box.height)
+    side = max(_ROOM * bounds.width, _ROOM * bounds.height, _LEAST_SIDE * tile.box.width)
     square = bounds.grown((side - bounds.width) / 2, (side - bounds.height) / 2)
     left, top = math.floor(square.left), math.floor(square.top)
     box = Box(left, top, left + math.ceil(side), top + math.ceil(side))

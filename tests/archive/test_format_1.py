@@ -3,12 +3,14 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import ROOT, SAMPLE, archive_of, ground, ingest, scene, with_lava, write
+from builders import ROOT, SAMPLE, archive_of, at, ground, ingest, scene, with_lava, write
 
 import imgret
+from imgret.archive.catalogue import Catalogue
 from imgret.pictures.rendering import MARK
 from imgret.pictures.tiles import pictures_of
 
@@ -116,3 +118,25 @@ def test_its_heat_is_marked_in_pictures(tmp_path):
     archive = as_if_of_format_1(archive_of(path, tmp_path / "a"))
     (picture,) = pictures_of(archive.snapshot(), archive.list().views(), "heat", 64)
     assert (np.array(picture) == MARK[:3]).all(2).sum() == 9
+
+
+@pytest.mark.parametrize("east_start", [100, 128])
+def test_its_overlapping_or_abutting_scenes_count_a_flow_once(tmp_path, east_start):
+    values = with_lava(ground(0, 128, 256), 20, 108, 20, 30)
+    scene(tmp_path / "in/west_2020-01-01.tif", values[:, :, :128])
+    east = at(east=east_start * 20)
+    scene(tmp_path / "in/east_2020-01-01.tif", values[:, :, east_start:], transform=east)
+    archive = as_if_of_format_1(archive_of(tmp_path / "in", tmp_path / "a"))
+    assert [hit.hot_pixels for hit in archive.list(group="event", where="hot_area > 0")] == [600]
+
+
+def test_a_watch_takes_all_the_heat_of_its_counter_example_again(tmp_path):
+    archive = archive_of(scene(tmp_path / "first.tif"), tmp_path / "a")
+    fires = scene(tmp_path / "fires.tif", with_lava(with_lava(ground(1), 5, 5, 40, 20), 100, 100))
+    archive.add_watch("lava", with_lava(ground(2, 64, 64), 9, 9, 9, 9), fires)
+    with closing(Catalogue(archive.folder)) as catalogue:
+        (watch,) = catalogue.watches.all()
+        tiles = watch.tiles[:2].copy()
+        tiles["judged"] = False
+        catalogue.watches.put(replace(watch, descriptors=watch.descriptors[:2], tiles=tiles))
+    assert ingest(fires, archive.folder).alerts == 0

@@ -3,6 +3,7 @@ import pytest
 from builders import (
     ROLES,
     SAMPLE,
+    archive_of,
     cli,
     cli_json,
     geojson,
@@ -101,8 +102,15 @@ def test_an_example_with_only_infrared_is_searched_by_its_heat(lava, tmp_path):
         hits = archive.query(example, k=2, group="event", output=tmp_path / "hits.png")
         assert [(hit.hot_pixels, hit.look_distance) for hit in hits] == [(9, 0), (480, 0)]
         assert "by its heat alone, since it lacks blue, green, red" in hits.like[0].stands_for
-    with pytest.raises(imgret.ImgretError, match=r"lacks .* no heat to search by"):
-        archive.query(write(tmp_path / "cold.tif", ground()[3:], ROLES[3:]))
+
+
+def test_a_cold_example_with_only_infrared_finds_its_ground(tmp_path):
+    for seed in range(6):
+        scene(tmp_path / f"in/{seed}.tif", ground(seed, 64, 64))
+    archive = archive_of(tmp_path / "in", tmp_path / "a")
+    hits = archive.query(write(tmp_path / "cold.tif", ground(4, 64, 64)[3:], ROLES[3:]))
+    assert hits[0].scene == "4.tif"
+    assert f"by the look of tile {hits[0].tile}" in hits.like[0].stands_for
 
 
 def test_a_window_drawn_tightly_round_heat_is_judged_by_the_ground_beyond(lava):

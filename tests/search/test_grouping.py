@@ -59,6 +59,23 @@ def test_two_vents_in_one_tile_are_two_events_and_a_crusted_flow_is_one(tmp_path
     archive = archive_of(scene(tmp_path / "s.tif", values), tmp_path / "a")
     assert [hit.hot_pixels for hit in events(archive)] == [210, 9, 4]
     assert [hit.hot_pixels for hit in events(archive, k=2)] == [210, 9]
+    pictures = pictures_of(archive.snapshot(), events(archive)[1:].views(), "heat", 32)
+    assert [(np.array(picture) == MARK[:3]).all(2).sum() for picture in pictures] == [9, 4]
+
+
+def test_an_area_takes_the_events_that_reach_it(tmp_path):
+    values = with_lava(with_lava(ground(), 5, 5), 60, 40, 10, 60)
+    archive = archive_of(scene(tmp_path / "2020-01-01.tif", values), tmp_path / "a")
+    for pixels, expected in [
+        ((0, 0, 10, 10), [9]),
+        ((38, 58, 42, 62), [600]),
+        ((20, 5, 30, 9), []),
+    ]:
+        area = shapely.geometry.shape(pixel_box(*pixels))
+        assert [hit.hot_pixels for hit in events(archive, bbox=area)] == expected
+        (day,) = archive.history(bbox=area)
+        assert (day.hot_area, day.state) == (400 * sum(expected), "hot" if expected else "quiet")
+        assert bool(day.confidence) == bool(day.power_mw) == bool(expected)
 
 
 def split(folder, values, west_end, east_start):
@@ -79,8 +96,8 @@ def test_one_eruption_in_neighbouring_scenes_is_one_event(tmp_path, west_end, ea
     assert square_metres(found.footprints()[0]) == pytest.approx(320_000, rel=0.01)
     (day,) = archive.history(bbox=[14.9, 37.7, 15.1, 37.8])
     assert (day.hot_area, day.power_mw) == (found[0].hot_area, found[0].power_mw)
-    (picture,) = pictures_of(archive.snapshot(), found.views(), "heat", 64)
-    assert (np.array(picture) == MARK[:3]).all(2).sum() == pytest.approx(800, rel=0.03)
+    (picture,) = pictures_of(archive.snapshot(), found.views(), "heat", 48)
+    assert (np.array(picture) == MARK[:3]).all(2).sum() == pytest.approx(800, rel=0.05)
 
 
 def test_a_vent_that_two_projections_show_counts_once(tmp_path):

@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 from builders import (
+    ROLES,
     SAMPLE,
     archive_of,
     ground,
@@ -11,6 +12,7 @@ from builders import (
 )
 from scipy.spatial.distance import cdist
 
+import imgret
 from imgret.metric.model import HEAT
 from imgret.search.rankers import sought
 
@@ -106,15 +108,17 @@ def test_a_faint_example_finds_itself_and_then_sure_heat(tmp_path):
     assert "faint heat" in hits.like[0].stands_for
 
 
-@pytest.mark.parametrize("given_as", ["file", "name"])
+@pytest.mark.parametrize("given_as", ["file", "name", "infrared"])
 def test_a_counter_example_counts_with_all_its_heat(tmp_path, given_as):
-    fires = with_lava(with_lava(ground(1), 5, 5, 40, 20), 100, 100)
+    fires = with_lava(with_lava(ground(1), 5, 5, 40, 20), 100, 100, 6, 6)
     fires = with_lava(fires, 90, 10, 2, 30)
     path = scene(tmp_path / "in/fires.tif", fires)
     for seed in range(2, 6):
         scene(tmp_path / f"in/vent_{seed}.tif", with_lava(ground(seed, 64, 64), height=2 * seed))
     archive = archive_of(tmp_path / "in", tmp_path / "a")
-    hits = archive.query("vent_2.tif", path if given_as == "file" else path.name, k=8)
+    infrared = imgret.Example(fires[3:], bands=ROLES[3:])
+    counter = {"file": path, "name": path.name, "infrared": infrared}[given_as]
+    hits = archive.query("vent_2.tif", counter, k=8)
     assert [hit.scene[:4] for hit in hits] == ["vent"] * 4 + ["fire"] * 4
     assert max(hit.distance for hit in hits[:4]) < 1 < min(hit.distance for hit in hits[4:])
     assert hits[-1].hot_pixels == 0
