@@ -28,7 +28,8 @@ class Hit:
         source: The scene's path or URL.
         date: The scene's date, as in 2017-03-16.
         sensor: Such as sentinel-2.
-        distance: From that tile to the examples; None for an exact match.
+        distance: From that tile to the examples, or further for an event beside a larger one;
+            None for an exact match.
         heat_distance: The part of `distance` that is due to heat.
         look_distance: The rest of it.
         hot_pixels: Of likely heat, on the grid of the scene's swir22.
@@ -79,7 +80,7 @@ def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[
     rows = lines.rows
     tiles = snapshot.tiles(rows)
     scenes = snapshot.scenes_of(tiles["scene"].tolist())
-    distances = _distances(snapshot, rows, ranker)
+    distances = _distances(snapshot, lines, ranker)
     figures = {name: shown(name, values) for name, values in lines.figures.items()}
     hits = []
     for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
@@ -116,13 +117,11 @@ def _degrees(value: float) -> float | None:
     return None if math.isnan(value) else round(value, DEGREE_DIGITS)
 
 
-def _distances(
-    snapshot: Snapshot, rows: np.ndarray, ranker: Ranker | None
-) -> list[list[float | None]]:
-    """Each row's distance, and its two parts."""
-    if not (ranker and len(rows)):
-        return [[None, None, None]] * len(rows)
-    vectors = snapshot.vectors(rows)
+def _distances(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> list[list[float | None]]:
+    """Each line's distance, and its two parts."""
+    if not (ranker and lines):
+        return [[None, None, None]] * len(lines)
+    vectors = snapshot.vectors(lines.rows) if lines.vectors is None else lines.vectors
     total = ranker.distances(vectors, precise=True)
     return np.array([total, *heat_and_look(ranker, vectors, total)], float).T.tolist()
 

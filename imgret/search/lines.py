@@ -18,12 +18,14 @@ class Lines:
         group: What a line stands for: "tile", "scene" or "event".
         tiles: The rows of an event's tiles, or of just the one that shows a line. That comes first.
         events: The hot event that a line is, if it is one.
+        vectors: What each line is ranked by, if that is not just its tile's vector.
     """
 
     group: str
     tiles: Sequence[list[int]]
     events: Sequence[Event | None]
     figures: Columns
+    vectors: np.ndarray | None = None
 
     @classmethod
     def of_tiles(cls, snapshot: Snapshot, rows: np.ndarray) -> "Lines":
@@ -40,6 +42,7 @@ class Lines:
             tiles=[self.tiles[line] for line in chosen],
             events=[self.events[line] for line in chosen],
             figures={name: values[index] for name, values in self.figures.items()},
+            vectors=None if self.vectors is None else self.vectors[index],
         )
 
     @property

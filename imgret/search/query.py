@@ -1,5 +1,6 @@
 """A query: resolve the examples, rank, group."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ from imgret.search.filters import Filter
 from imgret.search.grouping import Grouping, grouping
 from imgret.search.hits import make_hits
 from imgret.search.lines import Lines
+from imgret.search.minor_events import are_minor, reranked
 from imgret.search.rankers import Ranker
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve_all
@@ -38,7 +40,7 @@ def run_query(snapshot: Snapshot, options: QueryOptions) -> Results:
         for serial in _own_scenes(snapshot, like):
             allowed[snapshot.rows_of(serial)] = False
     for index in _indexes(snapshot, ranker, allowed, options):
-        lines = _nearest_lines(snapshot, index, groups, options)
+        lines = _nearest_lines(snapshot, index, ranker, groups, options)
         if lines is not None:
             break
     assert lines is not None  # a scan never gives up
@@ -65,7 +67,7 @@ def _indexes(
 
 
 def _nearest_lines(
-    snapshot: Snapshot, index: Index, groups: Grouping, options: QueryOptions
+    snapshot: Snapshot, index: Index, ranker: Ranker, groups: Grouping, options: QueryOptions
 ) -> Lines | None:
     """Rank more and more tiles until they make enough lines. None if the index gives up."""
     limit = options.k or (DEFAULT_K if options.within is None else sys.maxsize)
@@ -74,7 +76,14 @@ def _nearest_lines(
     count = min(limit, len(snapshot)) * (1 if options.group == "tile" else TILES_PER_GROUP)
     while ranking := index.nearest(count):
         lines = groups.lines(ranking.rows, limit)
-        if len(lines) == limit or len(ranking.rows) < count or count >= len(snapshot):
+        is_all = len(ranking.rows) < count or count >= len(snapshot)
+        if options.group == "event" and are_minor(snapshot, lines).any():
+            # Beyond the last ranked tile, an event that has not been seen may come first.
+            reach = math.inf if is_all else float(ranking.distances[-1])
+            within = reach if options.within is None else min(reach, options.within)
+            lines = reranked(snapshot, groups.lines(ranking.rows, sys.maxsize), ranker, within)
+            lines = lines[:limit]
+        if len(lines) == limit or is_all:
             return lines
         count *= WIDENING
     return None

@@ -63,6 +63,19 @@ def test_two_vents_in_one_tile_are_two_events_and_a_crusted_flow_is_one(tmp_path
     assert [(np.array(picture) == MARK[:3]).all(2).sum() for picture in pictures] == [9, 4]
 
 
+def test_a_vent_beside_a_flow_is_not_found_as_a_flow(tmp_path):
+    flows = [with_lava(ground(seed, 64, 64), 5, 5, 40 - 10 * seed, 6) for seed in range(3)]
+    scene(tmp_path / "in/0.tif", with_lava(flows[0], 55, 55))
+    for seed in (1, 2):
+        scene(tmp_path / f"in/{seed}.tif", flows[seed])
+    archive = archive_of(tmp_path / "in", tmp_path / "a")
+    hits = archive.query("0.tif", group="event")
+    assert [hit.hot_pixels for hit in hits[:1]] == [240] and hits[-1].hot_pixels == 9
+    assert [hit.distance for hit in hits] == sorted(hit.distance for hit in hits)
+    assert list(archive.query("0.tif", group="event", k=2)) == list(hits[:2])
+    assert list(archive.query("0.tif", group="event", within=hits[2].distance)) == list(hits[:3])
+
+
 def test_an_area_takes_the_events_that_reach_it(tmp_path):
     values = with_lava(with_lava(ground(), 5, 5), 60, 40, 10, 60)
     archive = archive_of(scene(tmp_path / "2020-01-01.tif", values), tmp_path / "a")
@@ -97,7 +110,8 @@ def test_one_eruption_in_neighbouring_scenes_is_one_event(tmp_path, west_end, ea
     (day,) = archive.history(bbox=[14.9, 37.7, 15.1, 37.8])
     assert (day.hot_area, day.power_mw) == (found[0].hot_area, found[0].power_mw)
     (picture,) = pictures_of(archive.snapshot(), found.views(), "heat", 48)
-    assert (np.array(picture) == MARK[:3]).all(2).sum() == pytest.approx(800, rel=0.05)
+    marked = (np.array(picture) == MARK[:3]).all(2)
+    assert (marked.any(1).sum(), marked.any(0).sum()) == pytest.approx((20, 40), abs=1)
 
 
 def test_a_vent_that_two_projections_show_counts_once(tmp_path):
