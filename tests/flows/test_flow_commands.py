@@ -104,8 +104,8 @@ def test_a_schedule_raises_one_alert_for_lava_and_outlives_a_killed_run(tmp_path
     with scheduled(tmp_path / "c.toml", marked) as (process, log):
         (server,) = [
             p
-            for p in psutil.Process(process.pid).children()
-            if "imgret.flows.server" in p.cmdline()
+            for p in psutil.process_iter(["ppid", "cmdline"])  # a run that has just ended has none
+            if p.info["ppid"] == process.pid and "imgret.flows.server" in (p.info["cmdline"] or ())
         ]
         (listener,) = [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
         api = f"http://127.0.0.1:{listener.port}/api/flow_runs/filter"
