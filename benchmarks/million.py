@@ -26,7 +26,7 @@ from imgret.io.files import fingerprint
 from imgret.scenes.model import Band, Scene
 from imgret.tiles.cutting import locate
 from imgret.tiles.hot_objects import ObjectRecord, Place
-from imgret.tiles.record import blank_tiles
+from imgret.tiles.record import AS_OBJECTS, blank_tiles
 
 SIDE = 5490  # a Sentinel-2 scene at 20 m: 7,396 tiles
 SCENES = 136
@@ -90,7 +90,7 @@ def mixed_scenes(numbers: range) -> Pending:
         hot = random.random(len(tiles)) < HOT_SHARE  # simulated heat
         tiles["hot_pixels"][hot], tiles["peak"][hot] = random.integers(1, 500, hot.sum()), 0.3
         tiles["own_area"] = tiles["hot_area"] = tiles["object_area"] = 400 * tiles["hot_pixels"]
-        tiles["confidence"], tiles["judged"] = hot, True
+        tiles["confidence"], tiles["sought"] = hot, AS_OBJECTS
         locate(tiles, grid, frame)
         bands = tuple(
             Band(role, f"scene{number}", 1, (SIDE, SIDE), "picture") for role in seed.settings.bands

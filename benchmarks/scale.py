@@ -20,6 +20,7 @@ from imgret.archive.snapshot import Snapshot
 from imgret.archive.stored_files import DATA, StoredFile, new_stem, write_array
 from imgret.archive.writer import Change
 from imgret.io.files import fingerprint
+from imgret.search.filters import Filter
 
 COPIES = 10
 
@@ -36,12 +37,8 @@ def filters() -> None:
         "a small box": {"bbox": "-178.0,37.5,-177.94,37.55"},
     }
     for name, options in cases.items():
-        passing = sum(
-            group["tiles"]
-            for group in archive.roll_up(
-                "sensor", **{k: v for k, v in options.items() if k != "exact"}
-            )
-        )
+        conditions = Filter(**{name: value for name, value in options.items() if name != "exact"})
+        passing = len(conditions.rows(archive.snapshot()))
         seconds = median_seconds(
             lambda tile, options=options: archive.query(tile, **options), tiles
         )

@@ -1,5 +1,6 @@
 """The task that raises and delivers alerts, through Prefect's notification blocks too."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from prefect import task
 from prefect.blocks.core import Block
 
 from imgret.errors import ServerError
-from imgret.heat.wording import heat_words
+from imgret.heat.wording import heat_words, pixel_words
 from imgret.monitoring import delivery
 
 from .tasks import NETWORKED, retry_if_any
@@ -26,7 +27,7 @@ def alert(archive: Path, wait: float, tally: Tally) -> delivery.Alerted:
     tally.raised += alerted.raised
     if alerted.undelivered:
         retry_if_any(["a receiver of alerts"])
-    return delivery.Alerted(tally.raised, alerted.undelivered)
+    return replace(alerted, raised=tally.raised)
 
 
 def alert_on(archive: Path, wait: float) -> delivery.Alerted:
@@ -35,7 +36,9 @@ def alert_on(archive: Path, wait: float) -> delivery.Alerted:
 
 def send_to_block(name: str, alert: dict[str, Any]) -> None:
     place = "" if alert["lon"] is None else f" at {alert['lon']}, {alert['lat']}"
-    heat = ", ".join(filter(None, [f"{alert['hot_pixels']} hot pixels", heat_words(alert)]))
+    heat = ", ".join(
+        dict.fromkeys(filter(None, [pixel_words(alert["hot_pixels"]), heat_words(alert)]))
+    )
     body = (
         f"{alert['scene']} ({alert['date'] or 'no date'}) matches{place}: "
         f"distance {alert['distance']:.2f}, {heat}. "

@@ -9,11 +9,13 @@ from imgret.api.watching import save_watch
 from imgret.archive.catalogue import is_archive
 from imgret.ingestion.attributes import join_attributes
 from imgret.ingestion.run import IngestResult
+from imgret.io.acceptance import accept
 from imgret.monitoring.watches import declaration
 from imgret.options.config import Config, load_config, parse_config
 from imgret.options.ingest import IngestFlowOptions
 from imgret.options.kinds import listed
 from imgret.options.spelling import spelling_errors
+from imgret.options.watch import check_receiver
 
 from .alert import alert_on
 from .declaring import imgret_flow
@@ -83,7 +85,7 @@ def _ingest_and_watch(config: Config, options: IngestFlowOptions, recurring: boo
         _keep_watches(config, backlog=recurring)
         alerted = alert_on(options.folder, options.wait)
         result.alerts += alerted.raised
-        result.undelivered = alerted.undelivered
+        result.undelivered = alerted.problems
     return result
 
 
@@ -99,6 +101,7 @@ def _keep_watches(config: Config, *, backlog: bool) -> None:
     with Archive(config.archive) as archive:
         saved = {watch.name: watch.declared for watch in archive.watches()}
     for watch in config.watches:
+        accept(map(check_receiver, map(str, listed(watch.notify))))  # the config is the user's own
         declared = declaration(watch)
         if saved.get(watch.name) != declared:
             save_watch(archive.folder, replace(watch, backlog=backlog or watch.backlog), declared)

@@ -13,6 +13,10 @@ class SceneError(ImgretError):
     """A raster or product cannot be read, or does not fit the archive."""
 
 
+class ChangedSourceError(SceneError):
+    """A scene's source holds other pixels than it did when it was ingested."""
+
+
 class ModelError(ImgretError):
     """A network or a feature plug-in cannot be loaded or run."""
 

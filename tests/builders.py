@@ -16,7 +16,7 @@ import imgret
 from imgret.cli.main import main
 from imgret.geo.box import Box
 from imgret.scenes.discovery import find_products, open_scene
-from imgret.scenes.model import Calibration
+from imgret.scenes.given import Calibration
 from imgret.scenes.pixels import open_pixels
 
 ROOT = Path(__file__).parents[1]
@@ -203,7 +203,7 @@ def cli(*arguments, status=0):
     result = CliRunner().invoke(
         main, [str(argument) for argument in arguments], catch_exceptions=False
     )
-    assert result.exit_code == status, result.output
+    assert status in (None, result.exit_code), result.output
     return result
 
 

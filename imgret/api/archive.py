@@ -24,6 +24,7 @@ from imgret.search.results import Results
 
 if TYPE_CHECKING:
     from imgret.archive.checking import CheckResult
+    from imgret.archive.trust import Outside
     from imgret.ingestion.attributes import Joined
     from imgret.monitoring.episodes import Episode
     from imgret.monitoring.history import Observation
@@ -118,7 +119,23 @@ class Archive:
         info = archive_info(self.snapshot())
         for failure in info["failed"]:
             failure["reason"] = spelled(failure["reason"])
+        info["heat_unknown"] = info["heat_unknown"] and spelled(info["heat_unknown"])
         return info
+
+    def accept(self) -> Outside:
+        """Let its watches reach their receivers, and its features be imported, for this user.
+
+        `info` shows what is waiting for this.
+
+        Returns:
+            The `receivers` and `code` that were not accepted before.
+        """
+        from imgret.io.acceptance import accept
+
+        waiting = self.snapshot().catalogue.unaccepted()
+        accept(waiting.names)
+        self._snapshot = Snapshot.open(self.folder)
+        return waiting
 
     @verb_on(RemoveOptions)
     def remove(self, options: RemoveOptions) -> builtins.list[str]:
@@ -135,10 +152,12 @@ class Archive:
 
     @verb_on(CheckOptions)
     def check(self, options: CheckOptions) -> CheckResult:
-        """Verify every checksum, and rebuild the damaged files that can be derived."""
+        """Verify every checksum, mend what can be mended, and confine the rest to its scenes."""
         from imgret.archive.checking import check_archive
 
-        return check_archive(self.snapshot(), repair=options.repair, wait=options.wait)
+        return check_archive(
+            self.folder, repair=options.repair, drop=options.drop, wait=options.wait
+        )
 
     @verb_on(AttributesOptions)
     def add_attributes(self, options: AttributesOptions) -> Joined:

@@ -48,11 +48,12 @@ def ingest_with(
         read_attributes(options.attributes)
     result = run_ingest(folder, options, workers, steps)
     result.failed = [replace(one, reason=spelled(one.reason)) for one in result.failed]
+    result.heat_unknown = result.heat_unknown and spelled(result.heat_unknown)
     if not is_archive(folder):
         return result
     alerted = alert(folder, options.wait)
     result.alerts = alerted.raised
-    result.undelivered = alerted.undelivered
+    result.undelivered = alerted.problems
     if options.attributes and result.found > len(result.failed):
         result.unmatched = join_attributes(folder, options.attributes, options.wait).unmatched
     return result

@@ -1,34 +1,41 @@
 """The catalogue: an archive's tables, each behind named operations."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from imgret.archive.attribute_table import AttributeTable
-from imgret.archive.database import Database, create_database
+from imgret.archive.database import Database, create_database, decoding
 from imgret.archive.object_table import ObjectTable
 from imgret.archive.scene_table import SceneTable
 from imgret.archive.source_table import SourceTable
+from imgret.archive.spare import NAME, spare_of
 from imgret.archive.state_table import StateTable
+from imgret.archive.trust import Outside, was_written_here
 from imgret.archive.watch_table import AlertTable, WatchTable
 from imgret.errors import ArchiveError
+from imgret.io.acceptance import accept, is_accepted
 from imgret.tiles.settings import Settings
-
-NAME = "catalogue.sqlite"
 
 
 def is_archive(folder: Path) -> bool:
-    return (folder / NAME).is_file()
+    return (folder / NAME).is_file() or spare_of(folder) is not None
+
+
+def require_archive(folder: Path) -> None:
+    if not is_archive(folder):
+        raise ArchiveError(
+            f"{folder} is not an imgret archive. "
+            f"Make one with: imgret ingest SOURCE --archive {folder}"
+        )
 
 
 class Catalogue:
     """Safe to share between threads. To change it, open it with `locking.writing`."""
 
     def __init__(self, folder: Path) -> None:
-        if not is_archive(folder):
-            raise ArchiveError(
-                f"{folder} is not an imgret archive. "
-                f"Make one with: imgret ingest SOURCE --archive {folder}"
-            )
+        require_archive(folder)
         self.folder = folder
         self.database = Database(folder / NAME)
         self.state = StateTable(self.database)
@@ -37,8 +44,39 @@ class Catalogue:
         self.sources = SourceTable(self.database)
         self.attributes = AttributeTable(self.database)
         self.alerts = AlertTable(self.database)
-        self.settings = Settings.from_json(self.state.settings())
+        with decoding():
+            self.settings = Settings.from_json(self.state.settings())
         self.watches = WatchTable(self.database, self.settings.blocks)
+        if self.settings.code and (waiting := self.unaccepted()).code:
+            self.settings = replace(self.settings, refusal=waiting.request(folder))
+
+    def outside(self) -> Outside:
+        """All that it names outside itself."""
+        receivers = [name for watch in self.watches.all() for name in watch.definition["notify"]]
+        receivers += self.alerts.awaited()
+        return Outside(tuple(dict.fromkeys(receivers)), self.settings.code)
+
+    def unaccepted(self) -> Outside:
+        if self._is_own_format_1():
+            return Outside()
+        outside = self.outside()
+        return Outside(
+            receivers=tuple(filterfalse(is_accepted, outside.receivers)),
+            code=tuple(filterfalse(is_accepted, outside.code)),
+        )
+
+    def upgrade(self) -> None:
+        """Bring it to the present format. Needs the writer's lock."""
+        if self._is_own_format_1():
+            accept(self.outside().names)
+        self.database.upgrade()
+
+    def _is_own_format_1(self) -> bool:
+        """Its maker set its receivers and code before there was a record of that."""
+        database = self.database
+        return database.stored_format == 1 and was_written_here(
+            database.path, self.state.files_in_use().values()
+        )
 
     @classmethod
     def create(cls, folder: Path, settings: Settings) -> "Catalogue":

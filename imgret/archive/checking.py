@@ -1,13 +1,21 @@
-"""Verifying an archive's files, and mending what can be derived."""
+"""Verifying an archive. Reading changes nothing; `mending` is what repairs."""
 
-from collections.abc import Set
-from dataclasses import dataclass
+import shutil
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from imgret.archive.locking import writing
-from imgret.archive.refitting import refit, reproject
+from imgret.archive.catalogue import Catalogue
+from imgret.archive.database import decoding
+from imgret.archive.locking import write_lock, writing
+from imgret.archive.mending import drop_damaged, mend
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.state_table import Fit
-from imgret.archive.writer import Change
+from imgret.archive.spare import NAME, Spare, spare_of
+from imgret.archive.stored_files import MISSING, Fault, checksum
+from imgret.errors import ArchiveError, DamagedArchiveError
+
+# What a catalogue is kept as when another program has spoilt it, and the spare takes its place.
+_PUT_ASIDE = "catalogue.damaged"
 
 
 @dataclass(frozen=True)
@@ -15,61 +23,132 @@ class CheckResult:
     """What a check found.
 
     Attributes:
-        files: How many were verified.
-        problems: What is wrong with each damaged file.
-        repaired: Whether the archive was mended.
-        lost: The sources whose descriptors were damaged. The next ingest reads them again.
+        files: How many data files were verified.
+        problems: What is wrong with each file that is damaged or cannot be read.
+        repaired: Whether there were problems, and none is left.
+        restored: Whether the catalogue or its spare was damaged, and has been made whole.
+        unreadable: The files that cannot be read. They may be whole, so nothing was changed.
+        impaired: The sources of scenes whose descriptors are damaged. They are still searched.
+        set_aside: Those of scenes that are too damaged to be searched.
+        lost: Those of the scenes that were dropped, on request.
     """
 
     files: int
     problems: tuple[str, ...]
     repaired: bool = False
+    restored: bool = False
+    unreadable: tuple[str, ...] = ()
+    impaired: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
 
 
-def check_archive(snapshot: Snapshot, *, repair: bool, wait: float) -> CheckResult:
-    snapshot.catalogue.database.check_integrity()
-    damaged = {
-        name: problem
-        for name, file in snapshot.files.items()
-        if (problem := file.problem(snapshot.folder, thorough=True))
-    }
-    problems = tuple(f"{name} {problem}" for name, problem in damaged.items())
-    if not (damaged and repair):
-        return CheckResult(len(snapshot.files), problems)
-    with writing(snapshot.folder, wait) as catalogue:
-        lost = _repair(Snapshot(catalogue), damaged.keys())
-    return CheckResult(len(snapshot.files), problems, repaired=True, lost=tuple(lost))
+def check_archive(folder: Path, *, repair: bool, drop: bool, wait: float) -> CheckResult:
+    faults = _catalogue_faults(folder)
+    restores = bool(repair and faults and all(fault.as_found for fault in faults.values()))
+    if restores:
+        _mend_catalogue(folder, wait)
+    with closing(Catalogue(folder)) as catalogue:
+        snapshot = Snapshot(catalogue)
+        data_faults = _data_faults(snapshot)
+    faults |= data_faults
+    result = CheckResult(
+        files=len(snapshot.files),
+        restored=restores,
+        problems=tuple(f"{name} {fault.words}" for name, fault in faults.items()),
+        unreadable=tuple(name for name, fault in faults.items() if not fault.as_found),
+    )
+    was_damaged = any(file.as_found for file in snapshot.files.values())
+    if not repair or result.unreadable:
+        return _with_damaged_scenes(result, snapshot)
+    if not (data_faults or was_damaged):
+        return replace(result, repaired=bool(faults))
+    with writing(folder, wait) as catalogue:
+        snapshot = Snapshot(catalogue)
+        mend(snapshot, _data_faults(snapshot))  # again, since a writer may have come between
+        lost = drop_damaged(catalogue) if drop else []
+        snapshot = Snapshot(catalogue)
+        result = replace(result, repaired=not snapshot.damaged, lost=tuple(lost))
+        return _with_damaged_scenes(result, snapshot)
 
 
-def _repair(snapshot: Snapshot, damaged: Set[str]) -> list[str]:
-    """Rebuild what can be derived, forget the scenes that cannot, and return their sources."""
-    catalogue = snapshot.catalogue
-    change = Change(snapshot)
-    ruined = [record for record in change.records if not damaged.isdisjoint(record.primary_files)]
-    lost = []
-    for record in ruined:
-        change.records.remove(record)
-        lost += catalogue.scenes.live_between(record.first_scene, record.last_scene)
-        change.purged += filter(record.holds, snapshot.removed)
-    change.purged += [scene.serial for scene in lost]
-    _rebuild(change, damaged)
+def _with_damaged_scenes(result: CheckResult, snapshot: Snapshot) -> CheckResult:
+    def sources(part: str) -> tuple[str, ...]:
+        return tuple(scene.source for scene in snapshot.damaged if scene.damage == part)
 
-    def forget() -> None:
-        for scene in lost:
-            catalogue.sources.forget_scene(scene.key)
-        for name in damaged:
-            catalogue.watches.replace_metric(name, change.fit.metric or "")
-
-    change.commit(forget)
-    return [scene.source for scene in lost]
+    return replace(result, impaired=sources("descriptors"), set_aside=sources("tiles"))
 
 
-def _rebuild(change: Change, damaged: Set[str]) -> None:
-    if not change.records:
-        change.fit = Fit()
-    elif change.fit.metric in damaged:
-        refit(change)
-    else:
-        stale = [r for r in change.records if not damaged.isdisjoint(r.derived_files)]
-        reproject(change, change.snapshot.metric, stale)
+def _data_faults(snapshot: Snapshot) -> dict[str, Fault]:
+    files = snapshot.files.values()
+    found = {file.name: file.fault(snapshot.folder, thorough=True) for file in files}
+    faults = {name: fault for name, fault in found.items() if fault}
+    if [fault.as_found for fault in faults.values()].count(MISSING) == len(files):
+        # That is a copy that is not finished, or a disk that is not mounted.
+        return {name: Fault("is missing, as are all the others", None) for name in faults}
+    return faults
+
+
+def _catalogue_faults(folder: Path) -> dict[str, Fault]:
+    """If it is damaged and there is no spare to go by, that is an error."""
+    spare = spare_of(folder)
+    if not (spare and spare.is_latest):
+        _read_everything(folder)
+        return {}
+    found = {path.name: _fault_against(spare, path) for path in (spare.catalogue, spare.path)}
+    if spare_of(folder) != spare or not spare.is_latest:  # a writer has come meanwhile
+        return {}
+    return {name: fault for name, fault in found.items() if fault}
+
+
+def _fault_against(spare: Spare, path: Path) -> Fault | None:
+    try:
+        found = checksum(path)
+    except OSError as error:
+        return Fault.of(error)
+    if found == spare.checksum:
+        return None
+    if path == spare.path or spare.shows_damage():
+        return Fault("does not match its checksum", found)
+    try:  # another program has written to it
+        _read_everything(path.parent)
+    except ArchiveError:
+        return Fault("has been changed by another program, and no longer makes sense", found)
+    return None
+
+
+def _mend_catalogue(folder: Path, wait: float) -> None:
+    """Taking the lock restores a catalogue from its spare, and leaving it makes a new spare."""
+    with write_lock(folder, wait):
+        spare = spare_of(folder)
+        if spare and not spare.is_whole():
+            spare.path.unlink()
+        elif spare and _fault_against(spare, spare.catalogue):
+            shutil.copyfile(spare.catalogue, folder / _PUT_ASIDE)
+            spare.restore()
+
+
+def _read_everything(folder: Path) -> None:
+    """Raises if any value of the catalogue cannot be decoded, or disagrees with another."""
+    with closing(Catalogue(folder)) as catalogue, decoding():
+        catalogue.database.check_integrity()
+        snapshot = Snapshot(catalogue)
+        catalogue.objects.likely_in(scene.serial for scene in snapshot.scenes if scene.scene)
+        catalogue.alerts.of(None)
+        catalogue.attributes.by_name()
+        catalogue.sources.keys()
+        catalogue.outside()
+        records = [segment.record for segment in snapshot.segments]
+        needed = {name for one in records for name in one.primary_files + one.derived_files}
+        needed |= set(filter(None, (snapshot.fit.metric, *catalogue.watches.metrics())))
+        stored = catalogue.scenes.stored_between(0, snapshot.last_scene)
+        is_consistent = (
+            catalogue.scenes.has_whole_layouts()
+            and needed <= snapshot.files.keys()
+            and sum(scene.tiles for scene in stored) == len(snapshot)
+        )
+    if not is_consistent:
+        raise DamagedArchiveError(
+            f"{folder / NAME} is damaged (its tables disagree). "
+            "Restore it from a backup, or ingest anew."
+        )

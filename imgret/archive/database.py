@@ -4,12 +4,15 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from imgret.archive import migrations
+from imgret.archive.spare import HEADER_BYTES, Spare, spare_of
 from imgret.errors import ArchiveError, DamagedArchiveError
 from imgret.io.files import replacing
 
@@ -18,6 +21,8 @@ log = logging.getLogger(__name__)
 APPLICATION_ID = int.from_bytes(b"imgr")
 # How long SQLite waits for another connection's transaction. The longest real one takes seconds.
 BUSY_SECONDS = 120
+# Summing a larger catalogue would delay every query, so only writers and `imgret check` do.
+MAX_VERIFIED_BYTES = 16 << 20
 
 
 def create_database(path: Path, settings: str) -> None:
@@ -36,16 +41,18 @@ class Database:
     """One connection, safe to share between threads. It always shows the present format.
 
     A file of an older format is read through a migrated copy in memory, so that reading changes
-    nothing and works on a read-only disk. A writer calls `upgrade`.
+    nothing and works on a read-only disk. A writer calls `upgrade`. A damaged file is read through
+    its spare, until a writer mends it.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._guard = threading.RLock()
+        # The time of change of the file, while it is damaged and its spare is read instead.
+        self._damaged_as_of: int | None = None
+        self._reopenings = 0
         with self._translating():
-            # "rw" lets a reader roll back what a killed writer left, and still opens a file that
-            # is write-protected.
-            self._file = _connect(f"{path.absolute().as_uri()}?mode=rw")
+            self._file = self._opened()
         self._connection = self._file
         self._seen_commits: int | None = None
         if self.value("PRAGMA application_id") != APPLICATION_ID:
@@ -54,6 +61,23 @@ class Database:
             )
         self.commits()
 
+    def _opened(self) -> sqlite3.Connection:
+        spare = spare_of(self.path.parent)
+        self._damaged_as_of = None
+        if not (spare and spare.is_latest):
+            return _connect_to_file(self.path)
+        if connection := _connect_if_whole(self.path, spare):
+            return connection
+        if not spare.is_whole():
+            return _connect_to_file(self.path)
+        log.warning(
+            "%s cannot be used, so its spare is read instead. Run: imgret check --archive %s",
+            self.path,
+            self.path.parent,
+        )
+        self._damaged_as_of = _time_of_change(self.path)
+        return _connect(f"{spare.path.absolute().as_uri()}?immutable=1")
+
     def close(self) -> None:
         self._connection.close()
         self._file.close()
@@ -61,7 +85,15 @@ class Database:
     def commits(self) -> int:
         """A number that changes whenever another connection has committed. Catches up with it."""
         with self._guard, self._translating():
-            commits: int = self._file.execute("PRAGMA data_version").fetchone()[0]
+            if self._damaged_as_of is not None and self._damaged_as_of != _time_of_change(
+                self.path
+            ):
+                self.close()
+                self._file = self._connection = self._opened()
+                self._reopenings += 1
+            commits = hash(
+                (self._reopenings, *self._file.execute("PRAGMA data_version").fetchone())
+            )
             if commits != self._seen_commits:
                 self._follow_format()
                 self._seen_commits = commits
@@ -149,6 +181,43 @@ class Database:
             if type(error) is not sqlite3.DatabaseError:  # its subclasses are imgret's own faults
                 raise
             raise self._damaged(error) from error
+        except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged text
+            raise self._damaged(error) from error
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turn what a damaged value raises, as it is decoded, into the archive's own error."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise DamagedArchiveError(
+            f"The archive's catalogue is damaged ({error!r}). Run: imgret check"
+        ) from error
+
+
+def _connect_if_whole(path: Path, spare: Spare) -> sqlite3.Connection | None:
+    with ExitStack() as on_damage, suppress(sqlite3.Error, UnicodeDecodeError, OSError):
+        connection = on_damage.enter_context(closing(_connect_to_file(path)))
+        connection.execute("SELECT COUNT(*) FROM sqlite_schema").fetchall()
+        # Through SQLite, since closing the file by any other means would drop this process's locks.
+        if path.stat().st_size <= MAX_VERIFIED_BYTES:
+            content = connection.serialize()
+            if spare.shows_damage_in(content[:HEADER_BYTES], xxhash.xxh3_64_hexdigest(content)):
+                return None
+        on_damage.pop_all()
+        return connection
+    return None
+
+
+def _time_of_change(path: Path) -> int:
+    return path.stat().st_ctime_ns if path.exists() else 0
+
+
+def _connect_to_file(path: Path) -> sqlite3.Connection:
+    # "rw" lets a reader roll back what a killed writer left, and still opens a file that is
+    # write-protected.
+    return _connect(f"{path.absolute().as_uri()}?mode=rw")
 
 
 def _connect(uri: str) -> sqlite3.Connection:

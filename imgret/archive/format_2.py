@@ -1,4 +1,4 @@
-"""The step from format 1 to format 2, which adds hot objects.
+"""The step from format 1 to format 2, which adds hot objects and notes more of each source.
 
 What stands here is the past, and must not follow later changes to schema.sql.
 """
@@ -8,6 +8,9 @@ import json
 import sqlite3
 
 import numpy as np
+
+from imgret.io.remote import is_s3, unsigned
+from imgret.scenes.sensors import family_of
 
 _HOT_OBJECTS = """
 CREATE TABLE hot_objects (
@@ -35,10 +38,18 @@ _STATEMENTS = (
     "UPDATE scenes SET arrival = serial",
     "CREATE INDEX scenes_by_date ON scenes (date)",
     "CREATE INDEX scenes_of_format_1 ON scenes (serial) WHERE format = 1",
+    *(
+        f"ALTER TABLE scenes ADD COLUMN {name} TEXT"
+        for name in ("lot", "stamp", "address", "damage")
+    ),
+    "CREATE INDEX scenes_by_lot ON scenes (lot) WHERE lot IS NOT NULL",
+    "CREATE INDEX scenes_by_address ON scenes (address) WHERE address IS NOT NULL",
+    "CREATE INDEX damaged_scenes ON scenes (serial) WHERE damage IS NOT NULL",
+    "ALTER TABLE files ADD COLUMN as_found TEXT",
     _HOT_OBJECTS,
     "CREATE INDEX hot_objects_by_scene ON hot_objects (scene)",
 )
-_FORMAT_1_TILE = np.dtype(
+FORMAT_1_TILE = np.dtype(
     [
         *[(name, "<i4") for name in ("scene", "row", "col")],
         *[(name, "<f4") for name in ("lon", "lat")],
@@ -59,13 +70,37 @@ _HEAT_THRESHOLDS = {
 }
 
 
-def add_hot_objects(connection: sqlite3.Connection) -> None:
+def to_format_2(connection: sqlite3.Connection) -> None:
     for statement in _STATEMENTS:
         connection.execute(statement)
     watches = connection.execute("SELECT name, definition, measures FROM watches").fetchall()
     for name, definition, measures in watches:
         query = "UPDATE watches SET definition = ?, measures = ? WHERE name = ?"
         connection.execute(query, [_definition(definition), _with_header(measures), name])
+    _note_addresses(connection)
+    _note_whose_calibration(connection)
+
+
+def _note_addresses(connection: sqlite3.Connection) -> None:
+    query = (
+        "SELECT serial, source, sources.stamp FROM scenes LEFT JOIN sources USING (source, key) "
+        "WHERE acquisition IS NULL AND source LIKE '%://%'"
+    )
+    for serial, source, stamp in connection.execute(query).fetchall():
+        values = [unsigned(source), None if is_s3(source) else stamp, serial]
+        connection.execute("UPDATE scenes SET address = ?, stamp = ? WHERE serial = ?", values)
+
+
+def _note_whose_calibration(connection: sqlite3.Connection) -> None:
+    """What the first ingest was told is for the sensor of the first scene that it reached."""
+    (text,) = connection.execute("SELECT settings FROM state").fetchone()
+    settings = json.loads(text)
+    first = connection.execute(
+        "SELECT sensor FROM scenes JOIN layouts ON layouts.id = layout "
+        "ORDER BY json NOT LIKE '%--scale%' AND json NOT LIKE '%--offset%', serial LIMIT 1"
+    )
+    settings["calibration"] |= {"renames": False, "sensors": [family_of(row[0]) for row in first]}
+    connection.execute("UPDATE state SET settings = ?", [json.dumps(settings)])
 
 
 def _definition(text: str) -> str:
@@ -80,5 +115,5 @@ def _definition(text: str) -> str:
 def _with_header(tiles: bytes) -> bytes:
     """A watch's tiles as a .npy file, which says what fields they have."""
     buffer = io.BytesIO()
-    np.save(buffer, np.frombuffer(tiles, _FORMAT_1_TILE))
+    np.save(buffer, np.frombuffer(tiles, FORMAT_1_TILE))
     return buffer.getvalue()

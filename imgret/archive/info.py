@@ -10,8 +10,10 @@ def archive_info(snapshot: Snapshot) -> dict[str, Any]:
     catalogue = snapshot.catalogue
     for file in snapshot.files.values():
         file.checked_path(snapshot.folder)
+    waiting = catalogue.unaccepted()
     totals = catalogue.scenes.totals()
     sensors = {sensor or "unknown": count for sensor, count in totals.sensors.items()}
+    catalogue_bytes = sum(path.stat().st_size for path in snapshot.folder.glob("catalogue.*"))
     data_bytes = sum(file.size for file in snapshot.files.values())
     records = [segment.record for segment in snapshot.segments]
     return {
@@ -28,9 +30,13 @@ def archive_info(snapshot: Snapshot) -> dict[str, Any]:
             {"tiles": record.tiles, "search_k": record.search_k, "recall": record.recall}
             for record in records
         ],
-        "bytes": catalogue.database.path.stat().st_size + data_bytes,
+        "bytes": catalogue_bytes + data_bytes,
         "attributes": sorted(snapshot.attributes),
         "watches": sorted(watch.name for watch in catalogue.watches.all()),
+        "inferred": [vars(inference) for inference in catalogue.scenes.inferences()],
+        "heat_unknown": snapshot.settings.why_no_heat(),
+        "damaged": [scene.source for scene in snapshot.damaged],
+        "unaccepted": waiting.request(snapshot.folder) if waiting else None,
         "failed": [
             {"source": record.source, "reason": record.reason}
             for record in catalogue.sources.failed()

@@ -1,5 +1,6 @@
 """The one writer's lock."""
 
+import logging
 import os
 import socket
 import time
@@ -7,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from imgret.archive.catalogue import NAME, Catalogue, is_archive
+from imgret.archive.catalogue import Catalogue, is_archive, require_archive
+from imgret.archive.spare import HOLDER, NAME, keep_spare, mend_catalogue
 from imgret.errors import ArchiveError, ArchiveLockedError
+from imgret.io.files import replacing
+
+log = logging.getLogger(__name__)
 
 LOCK = "writer.lock"
-HOLDER = "writer.txt"
 
 
 @contextmanager
@@ -30,9 +34,11 @@ def write_lock(folder: Path, wait: float) -> Iterator[None]:
                     f"{folder} is being written by {_holder(folder)}. "
                     "Try again when that has ended."
                 ) from None
-            stack.callback((folder / HOLDER).unlink, missing_ok=True)
+            mend_catalogue(folder)
             holder = f"process {os.getpid()} on {socket.gethostname()}, since {time.ctime()}"
-            (folder / HOLDER).write_text(holder)
+            with replacing(folder / HOLDER) as temporary:
+                temporary.write_text(holder)
+            stack.callback(_sign_off, folder)
             yield
     except OSError as error:
         raise ArchiveError(
@@ -44,9 +50,20 @@ def write_lock(folder: Path, wait: float) -> Iterator[None]:
 @contextmanager
 def writing(folder: Path, wait: float) -> Iterator[Catalogue]:
     """The catalogue of an existing archive, under the lock and in the present format."""
-    with closing(Catalogue(folder)) as catalogue, write_lock(folder, wait):
-        catalogue.database.upgrade()
+    require_archive(folder)
+    with write_lock(folder, wait), closing(Catalogue(folder)) as catalogue:
+        catalogue.upgrade()
         yield catalogue
+
+
+def _sign_off(folder: Path) -> None:
+    """Without room for a new spare, the holder's note stays to say that it is out of date."""
+    try:
+        keep_spare(folder)
+    except OSError as error:
+        log.warning("No spare of %s could be written: %s.", folder / NAME, error.strerror)
+    else:
+        (folder / HOLDER).unlink(missing_ok=True)
 
 
 def _refuse_other_files(folder: Path) -> None:

@@ -5,6 +5,7 @@ That keeps the segments few, while each tile is rewritten only a few times.
 
 import logging
 from collections.abc import Sequence
+from itertools import groupby
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.segment import SegmentRecord
@@ -33,8 +34,23 @@ def merge_segments(catalogue: Catalogue) -> None:
 
 
 def next_merge(snapshot: Snapshot) -> Sequence[SegmentRecord]:
-    """The neighbouring segments that are due to become one; none if no merge is due."""
-    records = [segment.record for segment in snapshot.segments]
+    """The neighbouring segments that are due to become one; none if no merge is due.
+
+    A segment with a damaged scene stays as it is, so that restoring its files mends it.
+    """
+
+    def is_held(record: SegmentRecord) -> bool:
+        return any(record.holds(scene.serial) for scene in snapshot.damaged)
+
+    for segment in snapshot.segments:
+        if segment.scenes and not is_held(segment.record):  # the damage touches no scene any more
+            return [segment.record]
+    runs = groupby((segment.record for segment in snapshot.segments), is_held)
+    merges = (_merge_among(list(records), snapshot) for held, records in runs if not held)
+    return next(filter(None, merges), [])
+
+
+def _merge_among(records: list[SegmentRecord], snapshot: Snapshot) -> Sequence[SegmentRecord]:
     live = [_live_tiles(record, snapshot) for record in records]
     for end in range(len(records), 0, -1):
         start = end - 1

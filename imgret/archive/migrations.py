@@ -9,13 +9,13 @@ import logging
 import sqlite3
 from collections.abc import Callable
 
-from imgret.archive.format_2 import add_hot_objects
+from imgret.archive.format_2 import to_format_2
 
 log = logging.getLogger(__name__)
 
 FORMAT = 2
 # By the format that each step starts from. It runs inside a transaction, which it must not end.
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: add_hot_objects}
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: to_format_2}
 
 
 def format_of(connection: sqlite3.Connection) -> int:

@@ -1,5 +1,6 @@
 """Finding scenes by what people call them: a name, a path or its end, with or without a suffix."""
 
+import os
 import re
 from collections import defaultdict
 from functools import cached_property
@@ -60,13 +61,23 @@ class SceneNames:
                 table[parts[-1]].append(_Alias(text, parts, scene))
         return table
 
-    def find(self, name: str) -> SceneRecord | None:
-        """The scene whose path shares the longest end with `name`."""
+    def find(self, name: str, *, exactly: bool = False) -> SceneRecord | None:
+        """The scene whose path shares the longest end with `name`.
+
+        If `name` has folders, the nearest must agree. All must, if it is to match `exactly` or is
+        the path of a file that is there.
+        """
         wanted = _parts(name)
         aliases = self._by_last_part.get(wanted[-1], []) if wanted else []
-        if not aliases:
-            return None
+        if aliases and (exactly or len(wanted) > 1) and os.path.exists(name):
+            aliases = [alias for alias in aliases if _is_same_file(alias.text, name)]
+            least = 1
+        else:
+            least = len(wanted) if exactly else min(len(wanted), 2)
         scored = [(_agreement(alias, name, wanted), alias.scene) for alias in aliases]
+        scored = [(score, scene) for score, scene in scored if score.shared_parts >= least]
+        if not scored:
+            return None
         top = max(score for score, _ in scored)
         best, *others = {scene.serial: scene for score, scene in scored if score == top}.values()
         if others:
@@ -74,6 +85,11 @@ class SceneNames:
                 f"{name!r} could be {best.source} or {others[0].source}. Give more of its path."
             )
         return best
+
+
+def _is_same_file(source: str, path: str) -> bool:
+    """A source is absolute. Any other alias is a name, and says nothing of where a file lies."""
+    return os.path.isabs(source) and os.path.exists(source) and os.path.samefile(source, path)
 
 
 def _parts(path: str) -> list[str]:

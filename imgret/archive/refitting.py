@@ -1,7 +1,6 @@
 """When to refit the metric, and on which tiles."""
 
 import logging
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,6 @@ from imgret.archive.segment import SegmentRecord
 from imgret.archive.writer import Change
 from imgret.features.descriptors import decode
 from imgret.geo.sphere import on_sphere
-from imgret.metric.model import Metric
 from imgret.tiles.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -38,11 +36,13 @@ def add_segment(change: Change, record: SegmentRecord, *, last: bool) -> None:
     held = change.snapshot.tile_count
     total = held + record.tiles
     growth = CHEAP_GROWTH if last and total <= CHEAP_REFIT else GROWTH
-    if held and total < change.fit.fitted_tiles * growth:
+    # Such scenes can be searched only for as long as their vectors are kept.
+    is_frozen = any(scene.damage == "descriptors" for scene in change.snapshot.damaged)
+    if is_frozen or (held and total < change.fit.fitted_tiles * growth):
         vectors, novel = change.project(record, change.snapshot.metric)
         novel = change.fit.novel_tiles + max(0, novel - record.tiles // NOVEL_BY_CHANCE)
         change.fit = replace(change.fit, novel_tiles=novel)
-        if not last or novel < max(MIN_NOVEL_TILES, NOVEL_SHARE * total):
+        if is_frozen or not last or novel < max(MIN_NOVEL_TILES, NOVEL_SHARE * total):
             change.records.append(change.write_vectors(record, vectors))
             return
     change.records.append(record)
@@ -62,17 +62,10 @@ def refit(change: Change) -> None:
     order = _content_order(descriptors)
     values = decode(settings.blocks, descriptors[order])
     metric = fit_metric(values, settings.blocks, places(tiles[order], settings))
-    reproject(change, change.set_metric(metric, live), change.records)
-
-
-def reproject(change: Change, metric: Metric, records: Collection[SegmentRecord]) -> None:
-    """Make the vectors and the Annoy forests of some segments again."""
-
-    def rebuilt(record: SegmentRecord) -> SegmentRecord:
-        vectors, _ = change.project(record, metric)
-        return change.write_vectors(record, vectors)
-
-    change.records = [rebuilt(record) if record in records else record for record in change.records]
+    metric = change.set_metric(metric, live)
+    change.records = [
+        change.write_vectors(record, change.project(record, metric)[0]) for record in change.records
+    ]
 
 
 def _sample(change: Change, stored: int, size: int) -> tuple[np.ndarray, np.ndarray]:

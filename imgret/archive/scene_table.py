@@ -6,11 +6,16 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Literal
 
-from imgret.archive.database import Database
+from imgret.archive.database import Database, decoding
 from imgret.archive.migrations import FORMAT
 from imgret.io.files import fingerprint
-from imgret.scenes.model import Scene
+from imgret.scenes.inferences import Inference, merged
+from imgret.scenes.model import Scaling, Scene
+
+# What is stored of a scene and cannot be derived. Without its tiles it is set aside from searches.
+Part = Literal["tiles", "descriptors"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class SceneRecord:
         width: Its size at the archive's resolution, as is `height`.
         arrival: Its serial when it was first described.
         format: That of the archive when it was last described.
+        lot: See `Scene`.
+        stamp: Changes when the files that hold its pixels do. Empty if that cannot be told.
+        address: The URL of a remote raster, without its signature.
+        damage: Which of its records a check has found damaged.
     """
 
     serial: int
@@ -44,11 +53,16 @@ class SceneRecord:
     tiles: int
     arrival: int
     format: int = FORMAT
+    lot: str | None = None
+    stamp: str | None = None
+    address: str | None = None
+    damage: Part | None = None
 
     @cached_property
     def scene(self) -> Scene:
-        day = datetime.date.fromisoformat(self.date) if self.date else None
-        return Scene.from_layout(self.layout, self.source, self.name, day, self.sensor)
+        with decoding():
+            day = datetime.date.fromisoformat(self.date) if self.date else None
+            return Scene.from_layout(self.layout, self.source, self.name, day, self.sensor)
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,8 @@ class SceneTotals:
 
 _FIELDS = [field.name for field in fields(SceneRecord)]
 _COLUMNS = ", ".join("layouts.json" if name == "layout" else name for name in _FIELDS)
+_WITH_LAYOUTS = "scenes JOIN layouts ON layouts.id = layout"
+_ASSUMED = "json_extract(layouts.json, '$.assumed')"
 
 
 @dataclass(frozen=True)
@@ -74,7 +90,7 @@ class SceneTable:
     _database: Database
 
     def _select(self, condition: str, *parameters: object) -> list[SceneRecord]:
-        query = f"SELECT {_COLUMNS} FROM scenes JOIN layouts ON layouts.id = layout"
+        query = f"SELECT {_COLUMNS} FROM {_WITH_LAYOUTS}"
         rows = self._database.rows(f"{query} WHERE {condition} ORDER BY serial", *parameters)
         return [SceneRecord(*row) for row in rows]
 
@@ -88,11 +104,34 @@ class SceneTable:
     def live_of_acquisition(self, acquisition: str) -> list[SceneRecord]:
         return self._select("removed IS NULL AND acquisition = ?", acquisition)
 
+    def live_at(self, address: str) -> list[SceneRecord]:
+        return self._select("removed IS NULL AND address = ?", address)
+
     def live_between(self, first: int, last: int) -> list[SceneRecord]:
         return self._select("removed IS NULL AND serial BETWEEN ? AND ?", first, last)
 
     def live_of_format_1(self) -> list[SceneRecord]:
         return self._select("removed IS NULL AND format = 1")
+
+    def damaged(self) -> list[SceneRecord]:
+        """The live ones."""
+        return self._select("removed IS NULL AND damage IS NOT NULL")
+
+    def scalings_of(self, lot: str) -> list[Scaling]:
+        """Those with which the live scenes of a lot were read."""
+        query = f"SELECT DISTINCT {_ASSUMED} FROM {_WITH_LAYOUTS} WHERE removed IS NULL AND lot = ?"
+        return [Scaling(**json.loads(text)) for text in self._database.column(query, lot)]
+
+    def inferences(self) -> list[Inference]:
+        """The scalings of live scenes that neither declared one nor were given one."""
+        query = (
+            f"SELECT sensor, {_ASSUMED} AS assumed, COUNT(*), MIN(name) FROM {_WITH_LAYOUTS} "
+            "WHERE removed IS NULL AND lot IS NOT NULL GROUP BY sensor, assumed"
+        )
+        return merged(
+            Inference.of(sensor, Scaling(**json.loads(text)), name, count)
+            for sensor, text, count, name in self._database.rows(query)
+        )
 
     def stored_on(self, dates: Iterable[str]) -> list[SceneRecord]:
         wanted = json.dumps(list(dates))
@@ -109,8 +148,9 @@ class SceneTable:
         return self._database.value(query, last)
 
     def tombstones(self) -> dict[int, int]:
-        """How many tiles each removed scene still has in a segment, by serial."""
-        query = "SELECT serial, tiles FROM scenes WHERE removed IS NOT NULL AND tiles > 0"
+        """How many tiles each scene that is removed or set aside has in a segment, by serial."""
+        stored = "SELECT serial, tiles FROM scenes WHERE tiles > 0"
+        query = f"{stored} AND removed IS NOT NULL UNION ALL {stored} AND damage = 'tiles'"
         return dict(self._database.rows(query))
 
     def last_serial(self) -> int:
@@ -132,17 +172,24 @@ class SceneTable:
         self._database.put("scenes", row | {"layout": self._layout_id(record.layout)})
 
     def rename(self, serial: int, source: str, name: str) -> None:
-        query = "UPDATE scenes SET source = ?, name = ? WHERE serial = ?"
+        query = "UPDATE scenes SET source = ?, name = ?, stamp = NULL WHERE serial = ?"
         self._database.rows(query, source, name, serial)
 
-    def set_layout(self, serial: int, layout: str) -> None:
-        query = "UPDATE scenes SET layout = ? WHERE serial = ?"
-        self._database.rows(query, self._layout_id(layout), serial)
+    def set_layout(self, serial: int, layout: str, lot: str | None, stamp: str) -> None:
+        query = "UPDATE scenes SET layout = ?, lot = ?, stamp = ? WHERE serial = ?"
+        self._database.rows(query, self._layout_id(layout), lot, stamp, serial)
 
     def remove(self, serial: int) -> None:
         """Leave a tombstone."""
         query = "UPDATE scenes SET removed = ? WHERE serial = ? AND removed IS NULL"
         self._database.rows(query, time.time(), serial)
+
+    def note_damage(self, serial: int, part: Part | None) -> None:
+        self._database.rows("UPDATE scenes SET damage = ? WHERE serial = ?", part, serial)
+
+    def has_whole_layouts(self) -> bool:
+        rows = self._database.rows("SELECT id, json FROM layouts")
+        return all(number == _id_of(layout) for number, layout in rows)
 
     def note_purged(self, serial: int) -> None:
         """Its tiles are in no segment any more."""
@@ -158,7 +205,11 @@ class SceneTable:
 
     def _layout_id(self, layout: str) -> int:
         """Scenes of one kind share a layout, found by its hash."""
-        number = int(fingerprint(layout), 16) >> 1  # SQLite's integers are signed
+        number = _id_of(layout)
         query = "INSERT OR IGNORE INTO layouts (id, json) VALUES (?, ?)"
         self._database.rows(query, number, layout)
         return number
+
+
+def _id_of(layout: str) -> int:
+    return int(fingerprint(layout), 16) >> 1  # SQLite's integers are signed

@@ -10,7 +10,9 @@ CREATE TABLE files (
     size INTEGER NOT NULL,
     checksum TEXT NOT NULL,
     modified INTEGER NOT NULL,
-    retired REAL
+    retired REAL,
+    -- Its checksum when a check found it damaged, and confined the damage to some scenes.
+    as_found TEXT
 ) WITHOUT ROWID;
 -- Segments hold runs of scenes in the order of their serials.
 CREATE TABLE segments (
@@ -46,8 +48,19 @@ CREATE TABLE scenes (
     -- The format under which it was described. Format 1 has no hot objects.
     format INTEGER NOT NULL,
     -- Its serial when it was first described. Watches test only what has arrived since they did.
-    arrival INTEGER NOT NULL
+    arrival INTEGER NOT NULL,
+    -- The files with which its scaling was pooled, if it declares none.
+    lot TEXT,
+    -- Changes when the files that hold its pixels do. NULL where that was not noted.
+    stamp TEXT,
+    -- The URL of a remote raster, without its signature.
+    address TEXT,
+    -- 'tiles' or 'descriptors', if a check has found those damaged.
+    damage TEXT
 );
+CREATE INDEX scenes_by_lot ON scenes (lot) WHERE lot IS NOT NULL;
+CREATE INDEX scenes_by_address ON scenes (address) WHERE address IS NOT NULL;
+CREATE INDEX damaged_scenes ON scenes (serial) WHERE damage IS NOT NULL;
 CREATE INDEX scenes_by_date ON scenes (date);
 CREATE INDEX scenes_of_format_1 ON scenes (serial) WHERE format = 1;
 CREATE INDEX scenes_by_key ON scenes (key);

@@ -1,19 +1,24 @@
 """A segment: the immutable files of a run of scenes."""
 
 import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
+from imgret.archive.salvage import record_sums, salvaged, tile_type
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.stored_files import StoredFile, map_array
 from imgret.errors import DamagedArchiveError
+from imgret.features.descriptors import record_type
 from imgret.heat.block import heat_block
 from imgret.index.forest import Forest, ForestStats, Groups
 from imgret.metric.model import HEAT, SIZE, STEP
 from imgret.tiles.record import TILE, as_current
+from imgret.tiles.settings import Settings
 
 # Descriptors are read this many at a time: a few megabytes.
 CHUNK = 4096
@@ -50,6 +55,11 @@ class SegmentRecord:
         return f"{self.contents}.descriptors.npy"
 
     @property
+    def sums_file(self) -> str:
+        """A checksum of each record of the `primary_files`. Format 1 has no such file."""
+        return f"{self.contents}.sums.npy"
+
+    @property
     def vectors_file(self) -> str:
         return f"{self.vectors}.vectors.npy"
 
@@ -71,17 +81,28 @@ class SegmentRecord:
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.primary_files + self.derived_files
+        return (*self.primary_files, self.sums_file, *self.derived_files)
 
 
 class Segment:
-    """Each file is checked and mapped when it is first needed."""
+    """Each file is checked and mapped when it is first needed.
+
+    Args:
+        scenes: All that it holds, in order, if a check has found damage in it.
+    """
 
     def __init__(
-        self, folder: Path, record: SegmentRecord, files: Mapping[str, StoredFile]
+        self,
+        folder: Path,
+        record: SegmentRecord,
+        files: Mapping[str, StoredFile],
+        settings: Settings,
+        scenes: Sequence[SceneRecord] = (),
     ) -> None:
         self.folder = folder
         self.record = record
+        self.scenes = scenes
+        self._settings = settings
         self._files = {name: files[name] for name in record.files if name in files}
 
     def __len__(self) -> int:
@@ -89,11 +110,35 @@ class Segment:
 
     @cached_property
     def tiles(self) -> np.ndarray:
-        return as_current(self._stored_tiles)
+        return as_current(self._stored_tiles, not self._settings.why_no_heat())
 
     @cached_property
     def _stored_tiles(self) -> np.ndarray:
-        return self._array(self.record.tiles_file)
+        if not self.scenes:
+            return self._array(self.record.tiles_file)
+        self._path(self.record.tiles_file)
+        tiles = self.salvaged(self.record.tiles_file)
+        for scene, rows in self.spans():
+            if scene.damage == "tiles":
+                tiles[rows] = np.zeros((), tiles.dtype)
+                tiles["scene"][rows] = scene.serial
+        return tiles
+
+    def spans(self) -> Iterator[tuple[SceneRecord, slice]]:
+        """Each of its `scenes` with its rows, by the catalogue alone."""
+        ends = accumulate(scene.tiles for scene in self.scenes)
+        return ((s, slice(end - s.tiles, end)) for s, end in zip(self.scenes, ends, strict=True))
+
+    def salvaged(self, name: str) -> np.ndarray:
+        """The records of one of its primary files, unchecked."""
+        file = self._files[name]
+        is_tiles = name == self.record.tiles_file
+        dtype = tile_type(file, len(self)) if is_tiles else record_type(self._settings.blocks)
+        return salvaged(self.folder, file, dtype, len(self))
+
+    def sums(self) -> np.ndarray:
+        """(2, n): those of the records of its primary files as they are now."""
+        return np.stack([record_sums(self.salvaged(name)) for name in self.record.primary_files])
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -119,7 +164,18 @@ class Segment:
         """Chunks of the records at ascending `rows`."""
         for start in range(0, len(rows), CHUNK):
             # Mapping the file afresh for each chunk keeps memory flat.
-            yield map_array(self._descriptor_path)[rows[start : start + CHUNK]]
+            stored = self._sound_descriptors if self.scenes else map_array(self._descriptor_path)
+            yield stored[rows[start : start + CHUNK]]
+
+    @cached_property
+    def _sound_descriptors(self) -> np.ndarray:
+        """Those of damaged scenes are zeros."""
+        self._path(self.record.descriptors_file)
+        descriptors = self.salvaged(self.record.descriptors_file)
+        for scene, rows in self.spans():
+            if scene.damage:
+                descriptors[rows] = np.zeros((), descriptors.dtype)
+        return descriptors
 
     def rows_of(self, serial: int) -> slice:
         # np.searchsorted would first copy the whole strided column.

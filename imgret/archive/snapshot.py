@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
+from imgret.archive.database import decoding
 from imgret.archive.scene_table import SceneRecord
-from imgret.archive.segment import Segment
-from imgret.errors import ArchiveError
+from imgret.archive.segment import Segment, SegmentRecord
+from imgret.errors import ArchiveError, DamagedArchiveError
 from imgret.features.descriptors import record_type
 from imgret.geo.tiling import Frame
 from imgret.metric.model import SIZE, STEP, Metric
@@ -36,15 +37,26 @@ class Snapshot:
             self.fit = catalogue.state.fit()
             self.files = catalogue.state.files_in_use()
             self.removed = catalogue.scenes.tombstones()
+            self.damaged = catalogue.scenes.damaged()
             records = catalogue.state.segments(after)
-        loaded = {segment.record: segment for segment in previous.segments} if previous else {}
+            unsound = {record: self._scenes_if_damaged(record) for record in records}
+        sound = [one for one in previous.segments if not one.scenes] if previous else []
+        loaded = {one.record: one for one in sound if not unsound.get(one.record)}
         self.segments: list[Segment] = [
-            loaded.get(record) or Segment(self.folder, record, self.files) for record in records
+            loaded.get(record) or Segment(self.folder, record, self.files, self.settings, scenes)
+            for record, scenes in unsound.items()
         ]
         self.offsets = [0, *accumulate(map(len, self.segments))]
         self.last_scene = records[-1].last_scene if records else 0
         self._scenes: dict[int, SceneRecord] = {}
         self._columns: dict[str, np.ndarray] = {}
+
+    def _scenes_if_damaged(self, record: SegmentRecord) -> list[SceneRecord]:
+        with decoding():
+            is_damaged = any(self.files[name].as_found for name in record.primary_files)
+        if not is_damaged:
+            return []
+        return self.catalogue.scenes.stored_between(record.first_scene, record.last_scene)
 
     @classmethod
     def open(cls, folder: Path) -> "Snapshot":
@@ -69,6 +81,11 @@ class Snapshot:
         return self.catalogue.scenes.count_stored(self.last_scene) - len(self.removed)
 
     def require_tiles(self) -> None:
+        if not self.tile_count and self.damaged:
+            raise DamagedArchiveError(
+                f"All the scenes of {self.folder} are set aside as damaged. Restore its files "
+                f"and run imgret check, or ingest their sources again."
+            )
         if not self.tile_count:
             raise ArchiveError(
                 f"{self.folder} holds no tiles. "
@@ -166,6 +183,8 @@ class Snapshot:
         return result
 
     def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        if self.damaged:
+            self._refuse_damaged(rows)
         order = np.argsort(rows)
         ascending = rows[order]
         result = np.empty(len(rows), record_type(self.settings.blocks))
@@ -175,6 +194,14 @@ class Snapshot:
             chunks += segment.descriptors(ascending[first:last] - offset)
         result[order] = np.concatenate(chunks)
         return result
+
+    def _refuse_damaged(self, rows: np.ndarray) -> None:
+        serials = set(self.tiles(rows)["scene"].tolist())
+        for scene in self.damaged:
+            if scene.serial in serials:
+                raise DamagedArchiveError(
+                    f"The descriptors of {scene.source} are damaged. Ingest it again."
+                )
 
     def tile_ids(self, rows: np.ndarray) -> list[str]:
         tiles = self.tiles(rows)

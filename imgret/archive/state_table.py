@@ -55,6 +55,13 @@ class StateTable:
     def add_file(self, file: StoredFile) -> None:
         self._database.put("files", vars(file))
 
+    def note_found(self, name: str, as_found: str | None) -> None:
+        self._database.rows("UPDATE files SET as_found = ? WHERE name = ?", as_found, name)
+
+    def note_outdated(self, name: str) -> None:
+        """The file will fail its check, and so be made again."""
+        self._database.rows("UPDATE files SET checksum = '', modified = 0 WHERE name = ?", name)
+
     def retire_file(self, name: str, when: float) -> None:
         self._database.rows("UPDATE files SET retired = ? WHERE name = ?", when, name)
 

@@ -1,5 +1,6 @@
 """Immutable files, each recorded with its size and checksum."""
 
+import io
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -10,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from imgret.errors import DamagedArchiveError
+from imgret.errors import ArchiveError, DamagedArchiveError
 from imgret.io.files import replacing
 
 DATA = "data"
+MISSING = "missing"
 # Summing a larger file would delay every query, so it is summed on opening only if its time of
 # change is not the one recorded.
 ALWAYS_SUMMED = 64 << 20
@@ -33,36 +35,69 @@ def checksum(path: Path) -> str:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """What is wrong with a file.
+
+    Attributes:
+        words: They follow its name.
+        as_found: Its checksum now, or `MISSING`. None if it cannot be read, and so may be whole.
+    """
+
+    words: str
+    as_found: str | None
+
+    @classmethod
+    def of(cls, error: OSError) -> "Fault":
+        if isinstance(error, FileNotFoundError):
+            return cls("is missing", MISSING)
+        return cls(f"cannot be read ({error.strerror})", None)
+
+
+@dataclass(frozen=True)
 class StoredFile:
-    """`modified` is its time of change, in nanoseconds."""
+    """An immutable file as catalogued.
+
+    Attributes:
+        modified: Its time of change, in nanoseconds.
+        as_found: That of its `Fault`, once a check has confined the damage to some scenes.
+    """
 
     name: str
     size: int
     checksum: str
     modified: int
+    as_found: str | None = None
 
     @classmethod
     def of(cls, path: Path) -> "StoredFile":
         status = path.stat()
         return cls(path.name, status.st_size, checksum(path), status.st_mtime_ns)
 
-    def problem(self, folder: Path, *, thorough: bool) -> str | None:
-        path = folder / DATA / self.name
+    def path_in(self, folder: Path) -> Path:
+        return folder / DATA / self.name
+
+    def fault(self, folder: Path, *, thorough: bool) -> Fault | None:
+        path = self.path_in(folder)
         try:
             status = path.stat()
-            if status.st_size != self.size:
-                return f"has {status.st_size:,} bytes instead of {self.size:,}"
-            if not thorough and self.size > ALWAYS_SUMMED and status.st_mtime_ns == self.modified:
+            seems_the_same = (status.st_size, status.st_mtime_ns) == (self.size, self.modified)
+            if not thorough and self.size > ALWAYS_SUMMED and seems_the_same:
                 return None
-            return None if checksum(path) == self.checksum else "does not match its checksum"
+            found = checksum(path)
         except OSError as error:
-            return f"cannot be read ({error.strerror})"
+            return Fault.of(error)
+        if status.st_size != self.size:
+            return Fault(f"has {status.st_size:,} bytes instead of {self.size:,}", found)
+        return None if found == self.checksum else Fault("does not match its checksum", found)
 
     def checked_path(self, folder: Path) -> Path:
         """Nothing is loaded unchecked: on a damaged file Annoy crashes, or is silently wrong."""
-        path = folder / DATA / self.name
-        if problem := self.problem(folder, thorough=False):
-            raise DamagedArchiveError(f"{path} {problem}. Run: imgret check --archive {folder}")
+        path = self.path_in(folder)
+        fault = self.fault(folder, thorough=False)
+        if fault and fault.as_found is None:
+            raise ArchiveError(f"{path} {fault.words}. Check its permissions and its disk.")
+        if fault and fault.as_found != self.as_found:
+            raise DamagedArchiveError(f"{path} {fault.words}. Run: imgret check --archive {folder}")
         return path
 
 
@@ -79,14 +114,16 @@ def write_array(
 ) -> None:
     """A .npy file from chunks. Plain writes report a full disk; a mapped file would crash."""
     with path.open("wb") as stream:
-        header = {
-            "descr": np.lib.format.dtype_to_descr(dtype),
-            "fortran_order": False,
-            "shape": shape,
-        }
-        np.lib.format.write_array_header_1_0(stream, header)
+        stream.write(array_header(dtype, shape))
         for chunk in chunks:
             stream.write(np.ascontiguousarray(chunk, dtype).view(np.uint8).data)
+
+
+def array_header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()
 
 
 def map_array(path: Path, *, private: bool = False) -> np.ndarray:

@@ -110,6 +110,17 @@ class AlertTable:
         query = "SELECT receiver, json FROM outbox JOIN alerts ON id = alert ORDER BY alerts.rowid"
         return [(receiver, json.loads(text)) for receiver, text in self._database.rows(query)]
 
+    def awaited(self) -> list[str]:
+        """The receivers that have yet to take an alert."""
+        return self._database.column("SELECT DISTINCT receiver FROM outbox")
+
+    def give_up(self, watch: str, receivers: Iterable[str]) -> None:
+        """These will never be sent the alerts of this watch."""
+        own = "SELECT id FROM alerts WHERE watch = ?"
+        query = f"DELETE FROM outbox WHERE receiver = ? AND alert IN ({own})"
+        for receiver in receivers:
+            self._database.rows(query, receiver, watch)
+
     def note_delivered(self, alert_id: str, receiver: str) -> None:
         query = "DELETE FROM outbox WHERE alert = ? AND receiver = ?"
         self._database.rows(query, alert_id, receiver)

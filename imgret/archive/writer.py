@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from imgret.archive.catalogue import NAME, Catalogue
+from imgret.archive.catalogue import Catalogue
 from imgret.archive.segment import Segment, SegmentRecord
 from imgret.archive.snapshot import Snapshot
+from imgret.archive.spare import NAME
 from imgret.archive.state_table import Fit
 from imgret.archive.stored_files import (
     DATA,
@@ -53,8 +54,11 @@ class Change:
 
     def segment(self, record: SegmentRecord) -> Segment:
         """Read a segment, committed or not. Dropping the result unmaps its files."""
-        files = self.snapshot.files | {file.name: file for file in self.written}
-        return Segment(self.snapshot.folder, record, files)
+        snapshot = self.snapshot
+        files = snapshot.files | {file.name: file for file in self.written}
+        same = (one for one in snapshot.segments if one.record.contents == record.contents)
+        scenes = next((one.scenes for one in same), ())
+        return Segment(snapshot.folder, record, files, snapshot.settings, scenes)
 
     def set_metric(self, metric: Metric, fitted_tiles: int) -> Metric:
         """Store a new metric, and return it as every later reader will see it."""
@@ -71,7 +75,14 @@ class Change:
             write_array(path, [tiles], TILE, tiles.shape)
         with self._storing(record.descriptors_file) as path:
             write_array(path, descriptors, record_type(self.snapshot.settings.blocks), tiles.shape)
+        self.write_sums(record)
         return record
+
+    def write_sums(self, record: SegmentRecord) -> None:
+        """Only for a segment whose primary files are known to be whole."""
+        sums = self.segment(record).sums()
+        with self._storing(record.sums_file) as path:
+            write_array(path, [sums], sums.dtype, sums.shape)
 
     def project(self, record: SegmentRecord, metric: Metric) -> tuple[np.ndarray, int]:
         """A segment's vectors under a metric, and how many of its tiles are novel to it."""
@@ -139,6 +150,20 @@ class Change:
 
     def _storing(self, name: str) -> AbstractContextManager[Path]:
         return storing(self.snapshot.folder, name, self.written)
+
+
+def add_missing_sums(catalogue: Catalogue) -> None:
+    """Give the whole segments of format 1 their sums. Needs the writer's lock."""
+    snapshot = Snapshot(catalogue)
+    change = Change(snapshot)
+    for record in change.records:
+        primaries = (snapshot.files[name] for name in record.primary_files)
+        if record.sums_file not in snapshot.files and not any(
+            file.fault(snapshot.folder, thorough=True) for file in primaries
+        ):
+            change.write_sums(record)
+    if change.written:
+        change.commit()
 
 
 def collect_garbage(catalogue: Catalogue) -> None:

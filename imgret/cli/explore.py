@@ -15,16 +15,12 @@ from imgret.options.spelling import command_line
 @options_of(ExploreOptions)
 def explore(archive: str, **values: Any) -> None:
     """Search by eye, on a local page that needs no internet."""
-    import webbrowser
-
     from imgret.explorer.server import serve
 
     options = ExploreOptions(**values)
 
     def announce(url: str) -> None:
         say(f"Exploring {archive} at {url}  (Ctrl-C stops)")
-        if options.browser:
-            webbrowser.open(url)
 
     with command_line(False):  # from here on, options come from the page
         serve(open_archive(archive), options, announce)

@@ -8,7 +8,15 @@ import click
 
 import imgret
 from imgret.cli.parameters import json_option, options_of
-from imgret.cli.printing import describe_settings, print_json, say, say_unmatched
+from imgret.cli.printing import (
+    describe_settings,
+    print_json,
+    say,
+    say_failures,
+    say_how_read,
+    say_unmatched,
+    scaling_words,
+)
 from imgret.errors import InputError
 from imgret.options.ingest import SourceOptions
 
@@ -47,7 +55,7 @@ def print_ingest(result: "IngestResult") -> None:
         say(f"Archive: {describe_settings(result.settings)}.")
     counts = {
         "replaced older versions": result.replaced - result.renewed,
-        "described again, to find their hot objects": result.renewed,
+        "described again, being of an older format or damaged": result.renewed,
         "unchanged": result.unchanged,
         "moved, copied or superseded": result.known,
         "outside the area or dates": result.outside,
@@ -57,8 +65,8 @@ def print_ingest(result: "IngestResult") -> None:
     }
     notes = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     say(f"Added {result.scenes:,} scenes and {result.tiles:,} tiles{notes}.")
-    for failure in result.failed:
-        say(f"Failed: {failure.source}: {failure.reason}.", err=True)
+    say_how_read(map(vars, result.inferred), result.heat_unknown if result.scenes else None)
+    say_failures(((failure.source, failure.reason) for failure in result.failed), err=True)
     say_unmatched(result.unmatched)
     for problem in result.undelivered:
         say(problem, err=True)
@@ -78,6 +86,7 @@ def _print_plan(plan: dict[str, Any]) -> None:
             for scaling, roles in _scalings(product["bands"]).items():
                 say(f"  {', '.join(roles)}: {scaling}")
     if plan["settings"]:
+        say_how_read([], plan["heat_unknown"])
         say(f"\nArchive: {describe_settings(plan['settings'])}. Nothing was written.")
     else:
         say("\nNothing can be ingested.")
@@ -98,6 +107,5 @@ def _scalings(bands: list[dict[str, Any]]) -> dict[str, list[str]]:
     """The bands that share each scaling."""
     roles = defaultdict(list)
     for band in bands:
-        scaling = "{unit} = {scale:.6g} * value {offset:+.6g} ({origin})".format(**band)
-        roles[scaling].append(band["role"])
+        roles[scaling_words(band)].append(band["role"])
     return roles

@@ -26,6 +26,7 @@ COMMANDS = {
     "info": ("upkeep:info", "Show what an archive holds."),
     "remove": ("upkeep:remove", "Remove scenes from an archive."),
     "check": ("upkeep:check", "Verify and mend an archive."),
+    "accept": ("upkeep:accept", "Allow an archive's receivers and code."),
     "run": ("flows:run", "Do what a config asks for, as Prefect flows."),
     "schedule": ("flows:schedule", "Do the same on a schedule."),
 }

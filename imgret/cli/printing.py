@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -65,7 +66,33 @@ def print_records(records: Sequence[Mapping[str, Any]], formats: Mapping[str, st
 
 def heat_cells(record: Mapping[str, Any]) -> dict[str, Any]:
     """A lower bound is marked, and a line without a candidate is left blank."""
-    return {"confidence": record.get("confidence") or None, "power_mw": power_words(record)}
+    cells = {"confidence": record.get("confidence") or None, "power_mw": power_words(record)}
+    return cells | ({"hot_pixels": "unknown"} if record.get("hot_area", 0) is None else {})
+
+
+def say_failures(failures: Iterable[tuple[str, str]], *, err: bool) -> None:
+    """Each source with its reason, which is given in full only once."""
+    by_reason = defaultdict(list)
+    for source, reason in failures:
+        by_reason[reason].append(source)
+    for reason, (first, *others) in by_reason.items():
+        say(f"Failed: {first}: {reason}.", err=err)
+        for source in others:
+            say(f"Failed: {source}: likewise.", err=err)
+
+
+def say_how_read(inferred: Iterable[Mapping[str, Any]], heat_unknown: str | None) -> None:
+    for group in inferred:
+        scenes = f"{group['scenes']:,} scenes, such as " if group["scenes"] > 1 else ""
+        sensor = group["sensor"] or "unknown sensor"
+        say(f"Read {scenes}{group['example']} ({sensor}) as {scaling_words(group)}.")
+    if heat_unknown:
+        say(f"Heat cannot be measured in this archive: {heat_unknown}.")
+
+
+def scaling_words(scaling: Mapping[str, Any]) -> str:
+    unit = scaling.get("unit", "reflectance")
+    return unit + " = {scale:.6g} * value {offset:+.6g} ({origin})".format(**scaling)
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""imgret info, attributes, remove and check."""
+"""imgret info, attributes, remove, check and accept."""
 
 import sys
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from imgret.cli.parameters import archive_option, json_option, open_archive, options_of
-from imgret.cli.printing import describe_settings, print_json, say, say_unmatched
+from imgret.cli.printing import (
+    describe_settings,
+    print_json,
+    say,
+    say_failures,
+    say_how_read,
+    say_unmatched,
+)
 from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
 
 if TYPE_CHECKING:
@@ -37,8 +44,12 @@ def _print_info(facts: dict[str, Any]) -> None:
     for title, text in lines.items():
         if text:
             say(f"{title}: {text}")
-    for failure in facts["failed"]:
-        say(f"Failed: {failure['source']}: {failure['reason']}.")
+    say_how_read(facts["inferred"], facts["heat_unknown"])
+    if facts["damaged"]:
+        say(f"{len(facts['damaged']):,} scenes are damaged. See: imgret check")
+    if facts["unaccepted"]:
+        say(facts["unaccepted"])
+    say_failures(((one["source"], one["reason"]) for one in facts["failed"]), err=False)
 
 
 @click.command()
@@ -79,19 +90,59 @@ def remove(archive: str, as_json: bool, **options: Any) -> None:
 @options_of(CheckOptions)
 @json_option
 def check(archive: str, as_json: bool, **options: Any) -> None:
-    """Verify every file, and rebuild what can be derived."""
-    result = open_archive(archive).check(**options)
+    """Verify every file, and mend what can be mended. No scene is removed without --drop."""
+    from imgret.archive.checking import check_archive
+    from imgret.io.paths import absolute_path
+
+    # It is not opened as an archive first, which a damaged catalogue may not allow.
+    checked = CheckOptions(**options)
+    folder = absolute_path(archive)
+    result = check_archive(folder, repair=checked.repair, drop=checked.drop, wait=checked.wait)
     (print_json if as_json else _print_check)(result)
-    is_whole = not result.lost and (result.repaired or not result.problems)
-    sys.exit(0 if is_whole else 1)
+    # Damage to what cannot be derived calls for a look at the disk, even once it is mended.
+    is_routine = result.repaired and not (result.restored or result.lost)
+    sys.exit(1 if result.problems and not is_routine else 0)
 
 
 def _print_check(result: "CheckResult") -> None:
-    say(f"Checked {result.files} files: {len(result.problems) or 'none'} damaged.")
+    damaged = len(result.problems) - len(result.unreadable)
+    unreadable = f", {len(result.unreadable)} unreadable" if result.unreadable else ""
+    say(f"Checked the catalogue and {result.files} files: {damaged or 'none'} damaged{unreadable}.")
     for problem in result.problems:
         say(problem)
-    if result.lost:
-        count = len(result.lost)
-        say(f"The archive is whole again. Ingest again to bring back {count:,} lost scenes.")
+    scenes = {
+        "Damaged, but still searched": result.impaired,
+        "Damaged, and left out of searches": result.set_aside,
+        "Dropped": result.lost,
+    }
+    for state, sources in scenes.items():
+        for source in sources:
+            say(f"{state}: {source}")
+    if result.unreadable:
+        say("What cannot be read may be whole. Check its permissions and its disk, then try again.")
+    elif result.impaired or result.set_aside:
+        say(
+            "The next ingest describes these again, if their sources are there. Otherwise restore "
+            "the files from a backup and check again, or remove these scenes with --drop."
+        )
+    elif result.lost:
+        say("The rest is whole. Ingest those sources again to bring their scenes back.")
     elif result.repaired:
         say("The archive is whole again.")
+
+
+@click.command()
+@archive_option
+@json_option
+def accept(archive: str, as_json: bool) -> None:
+    """Let an archive from elsewhere send its alerts, and import its features.
+
+    imgret info shows what is waiting for this. It holds for you alone.
+    """
+    accepted = open_archive(archive).accept()
+    if as_json:
+        print_json(accepted)
+    elif accepted:
+        say(f"The archive may now {accepted.deeds()}. The next ingest sends any waiting alerts.")
+    else:
+        say("Nothing was waiting to be accepted.")

@@ -50,14 +50,15 @@ def add(archive: str, as_json: bool, **options: Any) -> None:
 @json_option
 def list_watches(archive: str, as_json: bool) -> None:
     """Show the watches."""
-    from imgret.monitoring.delivery import shown
+    from imgret.io.remote import host_only
 
     watches = open_archive(archive).watches()
     if as_json:
         print_json({"watches": watches})
         return
     records = [
-        vars(saved) | {"like": ", ".join(saved.like), "notify": ", ".join(map(shown, saved.notify))}
+        vars(saved)
+        | {"like": ", ".join(saved.like), "notify": ", ".join(map(host_only, saved.notify))}
         for saved in watches
     ]
     print_records(records, _WATCH_FORMATS)

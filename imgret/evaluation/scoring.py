@@ -12,6 +12,7 @@ from imgret.evaluation.rankings import JudgedRanking, rank_by_distance
 from imgret.evaluation.scores import Curves, QueryResult, Scores
 from imgret.evaluation.systems import System
 from imgret.evaluation.topics import Topic, with_fewer_queries
+from imgret.tiles.record import hot_pixels_of
 
 # Curves need the same thresholds for every query, so a first pass over this many chooses them.
 THRESHOLD_QUERIES = 64
@@ -38,7 +39,7 @@ def score_system(
             query_id=query.id,
             group=query.group,
             label=query.label,
-            hot_pixels=int(query.tile["hot_pixels"]),
+            hot_pixels=hot_pixels_of(query.tile),
         )
     return tally.scores()
 

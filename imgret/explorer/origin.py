@@ -1,10 +1,13 @@
-"""Keeping the page's server closed to other sites that the browser has open."""
+"""Keeping the page's server closed to other sites in the browser, and to other users."""
+
+import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
+_REFUSAL = "This server answers only its own page. Open the address that imgret explore printed."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; "
@@ -17,13 +20,17 @@ _HEADERS = {
 
 
 class OwnOriginOnly:
-    def __init__(self, app: ASGIApp) -> None:
+    """Every path starts with the `token`. A cookie would go to the host's other ports too."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
         self.app = app
+        self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not _is_own(Headers(scope=scope), scope["path"]):
-            refusal = JSONResponse({"error": "This server answers only its own page."}, 403)
-            await refusal(scope, receive, send)
+        token, _, path = scope["path"].removeprefix("/").partition("/")
+        has_token = secrets.compare_digest(token.encode(errors="replace"), self._token)
+        if not (has_token and _is_own(Headers(scope=scope), f"/{path}")):
+            await JSONResponse({"error": _REFUSAL}, 403)(scope, receive, send)
             return
 
         async def send_with_headers(message: Message) -> None:

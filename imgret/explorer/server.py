@@ -1,8 +1,10 @@
 """The page's HTTP server, on loopback only."""
 
+import secrets
 import signal
 import socket
 import tempfile
+import webbrowser
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib import resources
@@ -33,6 +35,8 @@ from imgret.options.spelling import as_keywords
 MAX_UPLOAD_BYTES = 128 << 20
 MAX_MESSAGE_BYTES = 1 << 20
 _SHOWN_PROBLEMS = 3
+# Far too many to guess.
+_TOKEN_BYTES = 18
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -53,12 +57,24 @@ def serve(archive: Archive, options: ExploreOptions, announce: Callable[[str], N
     ):
         session = Session(archive, judgements, Uploads(Path(scratch)))
         session.warm_up()
-        config = uvicorn.Config(create_app(session), lifespan="off", ws="none", log_level="error")
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/")
+        token = secrets.token_urlsafe(_TOKEN_BYTES)
+        app = create_app(session, token)
+        config = uvicorn.Config(app, lifespan="off", ws="none", log_level="error")
+        url = f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
+        announce(url)
+        if options.browser:
+            _open_browser(url, Path(scratch))
         # uvicorn raises the signal again once it has stopped. The scratch folder must go first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _open_browser(url: str, private: Path) -> None:
+    """By way of a file, since every user of the machine can read a program's arguments."""
+    page = private / "open.html"
+    page.write_text(f'<meta http-equiv="refresh" content="0; url={url}">')
+    webbrowser.open(page.as_uri())
 
 
 def _listen(port: int) -> socket.socket:
@@ -73,7 +89,7 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def create_app(session: Session) -> Starlette:
+def create_app(session: Session, token: str) -> Starlette:
     async def upload(request: Request) -> Response:
         content = await _body(request, MAX_UPLOAD_BYTES)
         name = request.query_params.get("name", "")
@@ -102,9 +118,9 @@ def create_app(session: Session) -> Starlette:
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(
-        routes=routes,
-        middleware=[Middleware(OwnOriginOnly)],
-        exception_handlers={ImgretError: _refusal, ValidationError: _refusal},
+        routes=[Mount(f"/{token}", routes=routes)],
+        middleware=[Middleware(OwnOriginOnly, token)],
+        exception_handlers={ImgretError: _refusal, OSError: _refusal, ValidationError: _refusal},
     )
 
 

@@ -46,14 +46,21 @@ class Weights:
         """
         folder = folder or os.environ.get(FOLDER_VARIABLE)
         path = self._find_in(Path(folder)) if folder else self._download()
-        with path.open("rb") as stream:
-            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
-        if checksum != self.sha256:
+        is_right = self._is_right(path)
+        if not (is_right or folder):
+            logger.warning("%s is damaged. Downloading it again", path)
+            path = self._download(anew=True)
+            is_right = self._is_right(path)
+        if not is_right:
             raise ModelError(
                 f"{path} is not the model.safetensors of {self.repository}@{self.revision[:7]}. "
                 "Download it again."
             )
         return path
+
+    def _is_right(self, path: Path) -> bool:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == self.sha256
 
     def _find_in(self, folder: Path) -> Path:
         """Look first in a subfolder named for the model, so that one folder can serve several."""
@@ -66,7 +73,7 @@ class Weights:
             f"Copy it there from huggingface.co/{self.repository}."
         )
 
-    def _download(self) -> Path:
+    def _download(self, *, anew: bool = False) -> Path:
         """Return the file in Hugging Face's cache, which fetches it the first time."""
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the import reads this
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -75,7 +82,13 @@ class Weights:
             cached = try_to_load_from_cache(self.repository, _FILE_NAME, revision=self.revision)
             if not isinstance(cached, str):
                 logger.info("Downloading the weights of %s from Hugging Face", self.repository)
-            path = hf_hub_download(self.repository, _FILE_NAME, revision=self.revision, token=False)
+            path = hf_hub_download(
+                self.repository,
+                _FILE_NAME,
+                revision=self.revision,
+                token=False,
+                force_download=anew,
+            )
         except Exception as error:  # the hub's client lets the errors of its HTTP library through
             raise ModelError(
                 f"The weights of {self.repository} cannot be downloaded ({type(error).__name__}). "

@@ -5,6 +5,7 @@ from typing import Any
 
 # From so many megawatts, decimals would claim more than is known.
 _WHOLE_MEGAWATTS = 10
+HEAT_UNKNOWN = "heat unknown"
 
 
 def power_words(figures: Mapping[str, Any]) -> str | None:
@@ -16,9 +17,15 @@ def power_words(figures: Mapping[str, Any]) -> str | None:
     return f">{number}" if figures.get("lower_bound") else number
 
 
+def pixel_words(hot_pixels: int | None) -> str:
+    return HEAT_UNKNOWN if hot_pixels is None else f"{hot_pixels} hot pixels"
+
+
 def heat_words(figures: Mapping[str, Any]) -> str:
     """As in "1.89 sq km, 760 K, >38 MW"; of a weak candidate, its confidence."""
     area = figures["hot_area"]
+    if area is None:
+        return HEAT_UNKNOWN
     if not area:
         confidence = figures.get("confidence")
         return f"faint, confidence {confidence:.2f}" if confidence else ""

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from imgret.archive.catalogue import Catalogue
@@ -15,7 +15,8 @@ from imgret.ingestion.describing import Failure, Opened
 from imgret.ingestion.pending import Finished, Pending
 from imgret.ingestion.planning import Request
 from imgret.io.listings import container_of
-from imgret.io.remote import is_remote
+from imgret.io.remote import is_remote, unsigned
+from imgret.scenes.identity import address_of
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +56,12 @@ class Ledger:
         while self._abandoned:
             self._settle(self._abandoned.pop())
 
-    def forget_vanished_failures(self) -> None:
-        """A file that failed and has since been deleted is no failure any more."""
+    def forget_past_failures(self, split: Collection[str]) -> None:
+        """A file that failed is no failure any more once it is deleted, or `split` into scenes."""
         for record in self._sources.failed():
             source = record.source
             is_there = source in self._stamps or is_remote(source) or os.path.exists(source)
-            if record.key is None and not is_there:
+            if record.key is None and (source in split or not is_there):
                 self._sources.forget(source)
 
     def _seen(self, source: str, key: str | None) -> SourceRecord:
@@ -114,6 +115,9 @@ class Ledger:
             height=planned.frame.height,
             tiles=finished.count,
             arrival=planned.renews or serial,
+            lot=scene.lot or None,
+            stamp=item.stamp,
+            address=address_of(scene),
         )
         self._scenes.add(record)
         self.catalogue.objects.add(serial, finished.objects)
@@ -132,7 +136,9 @@ class Ledger:
             if held.source != item.source and self._sources.key_of(held.source) == key:
                 self._sources.forget(held.source)
             self._scenes.rename(held.serial, item.source, item.scene.name)
-            self._scenes.set_layout(held.serial, item.scene.layout())
+            self._scenes.set_layout(
+                held.serial, item.scene.layout(), item.scene.lot or None, item.stamp
+            )
 
     def _settle(self, key: str) -> None:
         """A scene whose files now hold something else passes to a copy, or goes.
@@ -149,8 +155,7 @@ class Ledger:
 
     def _hand_to_successor(self, held: SceneRecord) -> None:
         for successor in self._scenes.live_with_key(self._sources.key_of(held.source)):
-            same_file = successor.scene.bands[0].path == held.scene.bands[0].path
-            if same_file and successor.acquisition == held.acquisition:
+            if _is_new_version(successor, held):
                 self._hand_over(held, successor.key)
 
     def _hand_over(self, old: SceneRecord, key: str) -> None:
@@ -161,15 +166,19 @@ class Ledger:
             self._sources.hand_over(old.key, key)
 
 
+def _is_new_version(successor: SceneRecord, held: SceneRecord) -> bool:
+    """Of two scenes that one source has held in turn."""
+    if successor.scene.bands[0].path != held.scene.bands[0].path:
+        return False
+    if held.address:  # a URL such as latest.tif holds one observation after another
+        return bool(held.date) and successor.date == held.date
+    return successor.acquisition == held.acquisition or successor.name == held.name
+
+
 def _has_moved(held: SceneRecord, item: Opened) -> bool:
     if held.key != item.key or (held.processing or "") != item.scene.processing:
         return False
-    if _unsigned(held.source) == _unsigned(item.source):
+    if unsigned(held.source) == unsigned(item.source):
         return True
     old_file = held.scene.bands[0].path
     return not is_remote(old_file) and not os.path.exists(container_of(old_file))
-
-
-def _unsigned(source: str) -> str:
-    """A signed URL is the same source under a new signature."""
-    return source.partition("?")[0] if is_remote(source) else source

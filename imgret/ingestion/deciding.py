@@ -14,6 +14,7 @@ from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels, touching
 from imgret.ingestion.describing import Failure, Opened
 from imgret.io.files import fingerprint
 from imgret.scenes.catalogues import Selection
+from imgret.scenes.identity import address_of
 from imgret.scenes.model import Scene
 from imgret.tiles.settings import Settings
 
@@ -32,6 +33,7 @@ class Planned:
         replaces: The archive's older versions of it.
         stand_ins: Other sources of the same acquisition, which get their turn if this one fails.
         renews: The serial of the scene that this only describes again, from the same source.
+        may_repeat: What its URL held before. A server may call the same bytes a new version.
     """
 
     opened: Opened
@@ -42,6 +44,7 @@ class Planned:
     replaces: list[SceneRecord] = field(default_factory=list)
     stand_ins: list[Opened] = field(default_factory=list)
     renews: int | None = None
+    may_repeat: SceneRecord | None = None
 
 
 class Link(NamedTuple):
@@ -76,6 +79,9 @@ def decide(
     for item in sorted(opened, key=lambda item: item.scene.processing, reverse=True):
         try:
             item = replace(item, scene=settings.admitted(item.scene))
+            earlier = _last_at_address(item, catalogue)
+            if earlier and earlier.stamp == item.stamp:
+                item = replace(item, key=earlier.key)
             if first := by_key.get(item.key) or _newer(item, by_acquisition):
                 first.stand_ins.append(item)
                 continue
@@ -88,11 +94,19 @@ def decide(
         elif isinstance(decision, Link):
             result.links.append(decision)
         else:
+            if earlier and earlier.key != item.key:
+                decision.may_repeat = earlier
             result.scenes.append(decision)
             by_key[item.key] = decision
             if item.scene.acquisition:
                 by_acquisition.setdefault(item.scene.acquisition, decision)
     return result
+
+
+def _last_at_address(item: Opened, catalogue: Catalogue | None) -> SceneRecord | None:
+    address = address_of(item.scene)
+    held = catalogue.scenes.live_at(address) if catalogue and address else []
+    return held[-1] if held else None
 
 
 def _newer(item: Opened, by_acquisition: dict[str, Planned]) -> Planned | None:
@@ -109,17 +123,17 @@ def _decide_one(
     for record in held:
         if (record.processing or "") > scene.processing:
             return Link(item, record.key)
-    version = _version(item)
+    version = version_of(item)
     area = _widened(asked_area, held)
     area_bytes = area and area.wkb
     for record in held:
         is_same = record.version == version or _is_copy(scene, record)
-        if record.key == item.key and is_same and record.area == area_bytes:
+        if record.key == item.key and is_same and record.area == area_bytes and not record.damage:
             return Link(item, record.key)
     if area is None:
         _refuse_huge(scene)
     frame = frame_of(scene.grid, settings.tile_size, settings.resolution, chip=settings.chips)
-    origins = _origins(scene, frame, settings.overlap, area)
+    origins = origins_of(scene, frame, settings.overlap, area)
     if not len(origins):
         return None
     return Planned(
@@ -127,7 +141,7 @@ def _decide_one(
     )
 
 
-def _version(item: Opened) -> str:
+def version_of(item: Opened) -> str:
     readings = [(b.index, b.unit, b.scale, b.offset, b.fill) for b in item.scene.bands]
     return fingerprint(item.digest, readings)
 
@@ -175,7 +189,7 @@ def _refuse_huge(scene: Scene) -> None:
         )
 
 
-def _origins(scene: Scene, frame: Frame, overlap: float, area: Any) -> np.ndarray:
+def origins_of(scene: Scene, frame: Frame, overlap: float, area: Any) -> np.ndarray:
     if area is None:
         return _crossed(*frame.lattice(overlap))
     if not scene.grid.on_earth:

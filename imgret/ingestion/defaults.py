@@ -14,15 +14,28 @@ from imgret.features.extractor import DEFAULT, canonical_name, load_extractor, m
 from imgret.geo.tiling import MAX_ENLARGEMENT
 from imgret.ingestion.describing import Opened
 from imgret.options.ingest import MIN_TILE, SourceOptions
-from imgret.scenes.header import sample_numbers
-from imgret.scenes.model import Band, Calibration, Scene
-from imgret.scenes.sensors import DEFAULT_ROLES, sensor_of
+from imgret.scenes.given import Calibration
+from imgret.scenes.infrared import infrared_bands
+from imgret.scenes.levels import sample_numbers
+from imgret.scenes.model import Band, Scene
+from imgret.scenes.sensors import (
+    DEFAULT_ROLES,
+    OPTICAL_ROLES,
+    SENTINEL_2,
+    SHARED_RESOLUTION,
+    family_of,
+    is_unnamed,
+    sensor_named,
+)
 from imgret.tiles.settings import Settings
 
 # 1.3 km at 20 m: a crater with its surroundings.
 TILE_SIZE = 64
 # The network's time grows with the area of a chip.
 MAX_CHIP_SIZE = 128
+# Metres, with room for rounding. Infrared of an unknown sensor at such a size is taken for
+# Sentinel-2's or Landsat's, so that every export of a scene is cut into the same tiles.
+SHARED_PIXEL_SIZES = (9, 31)
 # The stretch for bands of unknown meaning is read off this many files. It leaves out this
 # percentage of values at each end, and then adds this share of the range.
 RANGE_SAMPLE = 24
@@ -34,12 +47,11 @@ def new_settings(
     opened: Sequence[Opened], options: SourceOptions, *, with_model: bool = True
 ) -> Settings:
     scenes = [item.scene for item in sorted(opened, key=lambda item: item.key)]
-    roles = options.roles or _usual_roles(scenes)
+    roles = _asked_roles(scenes, options) or _usual_roles(scenes)
     scenes = _having(roles, scenes) or scenes
     tile_size = options.tile_size or (_usual_chip_size(scenes) if options.chips else TILE_SIZE)
     features = canonical_name(os.fspath(options.features or DEFAULT))
     weights = os.path.abspath(options.weights) if options.weights else None
-    names = tuple(options.bands) if any(scene.named_by_user for scene in scenes) else ()
     return Settings(
         bands=roles,
         resolution=None if options.chips else options.resolution or _usual_resolution(scenes),
@@ -49,9 +61,7 @@ def new_settings(
         features=features,
         blocks=load_extractor(features, roles, weights).blocks(tile_size) if with_model else (),
         ranges=_ranges(scenes, roles),
-        calibration=Calibration(
-            bands=names, scale=options.scale, offset=options.offset, overrides=False, wanted=roles
-        ),
+        calibration=_remembered(scenes, options, roles),
         reflectance=_half_or_more([scene.bands[0].unit == "reflectance" for scene in scenes]),
         weights=weights,
         model_digest=model_digest(features),
@@ -60,6 +70,12 @@ def new_settings(
 
 def check_options(settings: Settings, options: SourceOptions) -> None:
     """Refuse options that contradict what an archive has fixed."""
+    named = set(Calibration(tuple(options.bands)).kept(SENTINEL_2)) & set(OPTICAL_ROLES)
+    if all(map(is_unnamed, settings.bands)) and named:
+        raise InputError(
+            "The archive was made of bands that have no names, and cannot give them any now. "
+            "Use a new archive for --bands."
+        )
     asked = {
         "chips": options.chips,
         "tile_size": options.tile_size,
@@ -74,6 +90,33 @@ def check_options(settings: Settings, options: SourceOptions) -> None:
                 f"The archive was made with {name.replace('_', ' ')} {fixed}, which cannot become "
                 f"{value}. Drop --{name.replace('_', '-')}, or use a new archive."
             )
+
+
+def _asked_roles(scenes: Sequence[Scene], options: SourceOptions) -> tuple[str, ...]:
+    """What --bands means for most of the scenes. Its numbers depend on the sensor."""
+    given = Calibration(tuple(options.bands))
+    meanings = Counter(given.kept(sensor_named(scene.sensor)) for scene in scenes)
+    return max(meanings, key=meanings.__getitem__)
+
+
+def _remembered(
+    scenes: Sequence[Scene], options: SourceOptions, roles: tuple[str, ...]
+) -> Calibration:
+    """What the user has said, and of which sensors' files."""
+    reached = [scene for scene in scenes if scene.given_names or _has_given_numbers(scene)]
+    return Calibration(
+        bands=next(filter(None, (scene.given_names for scene in scenes)), ()),
+        scale=options.scale,
+        offset=options.offset,
+        overrides=False,
+        renames=False,
+        wanted=roles,
+        sensors=tuple(dict.fromkeys(family_of(scene.sensor) for scene in reached)),
+    )
+
+
+def _has_given_numbers(scene: Scene) -> bool:
+    return any("--" in band.origin for band in scene.bands)
 
 
 def _half_or_more(votes: Sequence[bool]) -> bool:
@@ -124,10 +167,13 @@ def _best_resolution(scene: Scene) -> float | None:
     if not metres:
         return None
     finest_allowed = max(metres) / MAX_ENLARGEMENT
-    sensor = sensor_of(scene.sensor or "")
+    sensor = sensor_named(scene.sensor)
     if sensor and sensor.resolution and sensor.resolution >= finest_allowed:
         return float(sensor.resolution)
     square_side = math.sqrt(math.prod(metres))
+    finest, coarsest = SHARED_PIXEL_SIZES
+    if not sensor and infrared_bands(scene) and finest <= square_side <= coarsest:
+        return float(SHARED_RESOLUTION)
     return float(f"{max(square_side, finest_allowed):.3g}")
 
 
@@ -145,7 +191,7 @@ def _black_and_white(bands: Sequence[Band]) -> tuple[float, float]:
     samples = [np.empty(0)]
     for band in bands:
         with suppress(SceneError):  # it is reported when its turn comes
-            samples.append(sample_numbers(band, until_found=True) * float(band.scale) + band.offset)
+            samples.append(sample_numbers(band) * float(band.scale) + band.offset)
     values = np.concatenate(samples)
     black, white = (0.0, 1.0)
     if values.size:

@@ -12,9 +12,10 @@ from imgret.geo.tiling import Frame
 from imgret.heat.seams import Findings
 from imgret.io.remote import is_remote
 from imgret.scenes import gdal
-from imgret.scenes.discovery import open_scene
+from imgret.scenes.discovery import open_unsettled
+from imgret.scenes.given import Calibration
 from imgret.scenes.identity import identify
-from imgret.scenes.model import Calibration, Product, Scene
+from imgret.scenes.model import Product, Scene, SeveralScenesError
 from imgret.scenes.pixels import open_pixels
 from imgret.tiles.cutting import batch_size, cut_tiles, locate
 from imgret.tiles.heat import SceneHeat
@@ -38,12 +39,21 @@ class Failure:
 
 @dataclass(frozen=True)
 class Opened:
-    """A product whose headers have been read. `digest` changes when its files do."""
+    """A product whose headers have been read. The rest is its `Identity`."""
 
     source: str
     scene: Scene
     key: str
     digest: str
+    stamp: str
+
+
+@dataclass(frozen=True)
+class Several:
+    """A file that holds several images, which are to be opened one by one."""
+
+    source: str
+    products: Sequence[Product]
 
 
 @dataclass(frozen=True)
@@ -80,11 +90,14 @@ def uses_network(item: Product | Job) -> bool:
     return any(map(is_remote, item.files))
 
 
-def open_batch(given: Calibration, products: Sequence[Product]) -> list[Opened | Failure]:
-    """Read each product's headers."""
+def open_batch(given: Calibration, products: Sequence[Product]) -> list[Opened | Several | Failure]:
+    """Read each product's headers. A scaling that has to be guessed is not settled yet."""
 
-    def open_one(product: Product) -> Opened:
-        scene = open_scene(product, given)
+    def open_one(product: Product) -> Opened | Several:
+        try:
+            scene = open_unsettled(product, given)
+        except SeveralScenesError as error:
+            return Several(product.source, error.products)
         return Opened(product.source, scene, *identify(product, scene))
 
     with gdal.reading([], sidecars=True):

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgret.archive.catalogue import Catalogue
+from imgret.archive.scene_table import SceneRecord
+from imgret.archive.snapshot import Snapshot
 from imgret.ingestion.deciding import Decisions, Link, Planned
 from imgret.ingestion.describing import Described, Failure
 from imgret.tiles.heat import SceneHeat
@@ -35,6 +38,15 @@ class Finished:
     @property
     def count(self) -> int:
         return len(self.tiles)
+
+    def repeats(self, record: SceneRecord, catalogue: Catalogue) -> bool:
+        """Whether a scene of the archive has the same date, place and pixels."""
+        scene = self.planned.opened.scene
+        if record.damage or (record.scene.date, record.scene.grid) != (scene.date, scene.grid):
+            return False
+        snapshot = Snapshot(catalogue)
+        stored = snapshot.descriptors(snapshot.rows_of(record.serial))
+        return stored.tobytes() == np.concatenate(self.descriptors).tobytes()
 
 
 class Pending:

@@ -4,19 +4,22 @@ import logging
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.source_table import SourceRecord
+from imgret.errors import SceneError
 from imgret.ingestion.deciding import Decisions, decide
-from imgret.ingestion.describing import Failure, Opened, open_batch
+from imgret.ingestion.describing import Failure, Opened, Several, open_batch
 from imgret.ingestion.destination import Destination
 from imgret.ingestion.discovering import Discovery
 from imgret.ingestion.progress import progress_bar
 from imgret.ingestion.workers import Workers
 from imgret.io.files import fingerprint
 from imgret.scenes.catalogues import Selection
-from imgret.scenes.model import Calibration, Product
+from imgret.scenes.given import Calibration
+from imgret.scenes.model import Product
+from imgret.scenes.pooling import settle_all
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +48,16 @@ class Plan:
     """What is to become of each product that was found.
 
     Attributes:
+        products: Those that were found, with the images of a file in place of one that is `split`.
         unchanged: How many needed no look.
         resting: The earlier failures that are not yet due for another try.
         opened: The products whose headers were read, and that lie within the dates.
     """
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, products: Sequence[Product]) -> None:
         self.request = request
+        self.products = list(products)
+        self.split: list[str] = []
         self.unchanged = 0
         self.resting: list[Failure] = []
         self.opened: list[Opened] = []
@@ -65,17 +71,30 @@ def plan(
     found: Discovery, destination: Destination, workers: Workers, everything: bool = False
 ) -> Plan:
     """Unless `everything` is to be looked at, an unchanged source is not even opened."""
-    result = Plan(Request.of(destination.calibration, found.selection))
-    due = found.products
-    if destination.catalogue and not everything:
-        due = _sift(found.products, destination.catalogue, result)
-    for outcome in _open(due, destination, workers):
-        if isinstance(outcome, Failure):
-            result.decisions.failed.append(outcome)
-        elif found.selection.takes_date(outcome.scene.date):
-            result.opened.append(outcome)
+    result = Plan(Request.of(destination.calibration, found.selection), found.products)
+
+    def opened(products: Sequence[Product]) -> list[Opened | Several | Failure]:
+        if destination.catalogue and not everything:
+            products = _sift(products, destination.catalogue, result)
+        return _open(products, destination, workers)
+
+    outcomes = opened(found.products)
+    stacks = {one.source: one.products for one in outcomes if isinstance(one, Several)}
+    if stacks:
+        result.split = list(stacks)
+        result.products = [part for one in found.products for part in stacks.get(one.source, [one])]
+        outcomes += opened([part for parts in stacks.values() for part in parts])
+    result.decisions.failed += [one for one in outcomes if isinstance(one, Failure)]
+    # Scenes outside the dates have their say in the scaling too.
+    items = [one for one in outcomes if isinstance(one, Opened)]
+    settled = settle_all([item.scene for item in items], destination.precedents)
+    for item, scene in zip(items, settled, strict=True):
+        if not found.selection.takes_date(item.scene.date):
+            result.decisions.outside.append(item.source)
+        elif isinstance(scene, SceneError):
+            result.decisions.failed.append(Failure(item.source, str(scene)))
         else:
-            result.decisions.outside.append(outcome.source)
+            result.opened.append(replace(item, scene=scene))
     if result.opened:
         settings = destination.settle(result.opened)
         result.decisions += decide(result.opened, destination.catalogue, settings, found.selection)
@@ -110,7 +129,7 @@ def _has_changed(product: Product, known: SourceRecord, request: Request) -> boo
 
 def _open(
     products: Sequence[Product], destination: Destination, workers: Workers
-) -> list[Opened | Failure]:
+) -> list[Opened | Several | Failure]:
     if not products:
         return []
     size = min(FILES_PER_BATCH, math.ceil(len(products) / workers.count))

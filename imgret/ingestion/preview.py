@@ -24,9 +24,11 @@ def preview(options: SourceOptions, workers: Workers) -> dict[str, Any]:
         planned = plan(found, destination, workers, everything=True)
     statuses = _statuses(planned.decisions)
     facts = {item.source: item.scene.summary() for item in planned.opened}
-    sources = [product.source for product in found.products]
+    sources = [product.source for product in planned.products]
+    no_heat = destination.settings.why_no_heat() if destination.settings else None
     return {
         "settings": destination.settings and destination.settings.summary(),
+        "heat_unknown": no_heat and spelled(no_heat),
         "products": [
             {"source": source, **statuses.get(source, _OUTSIDE), **facts.get(source, {})}
             for source in sources

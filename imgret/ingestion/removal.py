@@ -27,7 +27,7 @@ def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
             sources += below
             for source in below:
                 scenes |= {s.serial: s for s in catalogue.scenes.live_with_key(source.key)}
-        elif scene := names.find(name):
+        elif scene := names.find(name, exactly=True):
             scenes[scene.serial] = scene
         else:
             raise InputError(
@@ -47,6 +47,11 @@ def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
 def _at_or_below(catalogue: Catalogue, name: str) -> list[SourceRecord]:
     if not name.strip():  # an unset shell variable must not mean this folder
         return []
-    if is_remote(name):
-        return catalogue.sources.at_or_below(name.rstrip("/"), "/")
-    return catalogue.sources.at_or_below(os.path.abspath(name), os.sep)
+    place, separator = (
+        (name.rstrip("/"), "/") if is_remote(name) else (os.path.abspath(name), os.sep)
+    )
+    # The images of one file, and the items of one list, follow its path after a "#".
+    return [
+        *catalogue.sources.at_or_below(place, separator),
+        *catalogue.sources.at_or_below(place, "#"),
+    ]

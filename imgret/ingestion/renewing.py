@@ -1,46 +1,67 @@
-"""Describing again the scenes of format 1, whose heat was measured pixel by pixel.
+"""Describing again the scenes that are damaged, and those of format 1 that may hold heat.
 
-Each keeps its key, its bands' calibration and its tiles, whatever the present run asks for.
+Each keeps its key, its bands' calibration and its tiles, whatever the present run asks for. Only
+a scaling that format 1 guessed from one file gives way, if the evidence now tells another.
 """
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.scene_table import SceneRecord
-from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
-from imgret.ingestion.deciding import Planned
+from imgret.geo.tiling import Frame
+from imgret.ingestion.deciding import Planned, origins_of, version_of
 from imgret.ingestion.describing import Opened
-from imgret.ingestion.discovering import Discovery
 from imgret.io.listings import container_of
 from imgret.io.remote import is_remote
-from imgret.scenes.discovery import find_products, open_scene
+from imgret.scenes.discovery import find_products, open_unsettled
+from imgret.scenes.identity import identify
 from imgret.scenes.infrared import infrared_bands
 from imgret.scenes.model import Product, Scene
+from imgret.scenes.pooling import settle_all
+from imgret.tiles.settings import Settings
 
 log = logging.getLogger(__name__)
 
+# How the origins of format 1's guesses begin.
+_OLD_GUESSES = ("Sentinel-2 with", "assumed for named bands")
 
-def plan_renewals(found: Discovery, catalogue: Catalogue) -> list[Planned]:
+
+def plan_renewals(found: Sequence[Product], catalogue: Catalogue) -> list[Planned]:
     """Those whose sources are as they were: among the run's products, or on the local disk."""
-    if "swir22" not in catalogue.settings.bands:
+    records = _due(catalogue)
+    if not records:
         return []
-    records = [one for one in catalogue.scenes.live_of_format_1() if infrared_bands(one.scene)]
-    products = {product.source: product for product in found.products}
+    products = {product.source: product for product in found}
     products |= _on_disk(record for record in records if record.source not in products)
-    snapshot = Snapshot(catalogue)
-    renewals = []
+    pairs = []
     for record in records:
         product = products.get(record.source)
         known = catalogue.sources.get(record.source)
-        if product and known and known.stamp == product.stamp and not known.reason:
-            renewals.append(_planned(record, product, snapshot))
+        if product and known and known.stamp == product.stamp and known.key == record.key:
+            pairs += [] if known.reason else [(record, product)]
+    settings = catalogue.settings
+    scenes = [_reopened(record, product, settings) for record, product in pairs]
+    settled = settle_all(scenes, catalogue.scenes.scalings_of)
+    renewals = []
+    for (record, product), scene, outcome in zip(pairs, scenes, settled, strict=True):
+        try:
+            renewed = _renewed(record, scene if isinstance(outcome, SceneError) else outcome)
+            renewals.append(_planned(record, product, renewed, settings))
+        except SceneError as error:
+            log.info("%s is not described again: %s", record.source, error)
     return renewals
+
+
+def _due(catalogue: Catalogue) -> list[SceneRecord]:
+    records = catalogue.scenes.damaged()
+    if "swir22" in catalogue.settings.bands:
+        old = catalogue.scenes.live_of_format_1()
+        records += [one for one in old if infrared_bands(one.scene) and not one.damage]
+    return records
 
 
 def _on_disk(records: Iterable[SceneRecord]) -> dict[str, Product]:
@@ -53,29 +74,42 @@ def _on_disk(records: Iterable[SceneRecord]) -> dict[str, Product]:
     return {product.source: product for product in find_products(sorted(places))}
 
 
-def _planned(record: SceneRecord, product: Product, snapshot: Snapshot) -> Planned:
-    tiles = snapshot.tiles(snapshot.rows_of(record.serial))
+def _reopened(record: SceneRecord, product: Product, settings: Settings) -> Scene:
+    try:
+        return open_unsettled(product, settings.calibration).only(settings.bands)
+    except SceneError as error:  # such as a file that opens only with the --bands of its day
+        log.debug("Going by the stored layout of %s: %s", product.source, error)
+        return record.scene
+
+
+def _renewed(record: SceneRecord, reopened: Scene) -> Scene:
+    """The scene as it was stored, with what the archive does not keep of its product."""
     scene = replace(
-        _with_metadata(record.scene, product, snapshot),
+        record.scene,
+        saturation=reopened.saturation,
+        sun_elevation=reopened.sun_elevation,
         acquisition=record.acquisition or "",
         processing=record.processing or "",
+        lot=record.lot or "",
     )
+    was_guessed = any(band.origin.startswith(_OLD_GUESSES) for band in scene.bands)
+    if was_guessed and not reopened.guess:
+        return replace(scene, bands=reopened.bands, assumed=reopened.assumed, lot=reopened.lot)
+    return scene
+
+
+def _planned(record: SceneRecord, product: Product, scene: Scene, settings: Settings) -> Planned:
+    import shapely
+
+    _, digest, stamp = identify(product, scene)
+    opened = Opened(record.source, scene, record.key, digest, stamp)
+    frame = Frame(scene.grid.box, record.width, record.height, settings.tile_size)
     return Planned(
-        opened=Opened(record.source, scene, record.key, digest=""),
-        version=record.version,
+        opened=opened,
+        version=version_of(opened),
         area=record.area,
-        frame=snapshot.frame(record),
-        origins=np.stack([tiles["row"], tiles["col"]], 1).astype(int),
+        frame=frame,
+        origins=origins_of(scene, frame, settings.overlap, shapely.from_wkb(record.area)),
         replaces=[record],
         renews=record.arrival,
     )
-
-
-def _with_metadata(scene: Scene, product: Product, snapshot: Snapshot) -> Scene:
-    """The scene as it was stored, with what format 1 did not read of its product."""
-    try:
-        opened = open_scene(product, snapshot.settings.calibration)
-    except SceneError as error:  # such as a file that opens only with the --scale of its day
-        log.debug("Going by the stored layout of %s: %s", product.source, error)
-        return scene
-    return replace(scene, saturation=opened.saturation, sun_elevation=opened.sun_elevation)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.locking import write_lock
 from imgret.archive.merging import merge_segments, next_merge
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.writer import Change, collect_garbage
+from imgret.archive.writer import Change, add_missing_sums, collect_garbage
 from imgret.ingestion.batching import batches, jobs_of
 from imgret.ingestion.committing import Ledger, commit
-from imgret.ingestion.deciding import Decisions, Planned, decide
+from imgret.ingestion.deciding import Decisions, Link, Planned, decide
 from imgret.ingestion.describing import Described, Failure, Opened, describe_batch
 from imgret.ingestion.destination import Destination
 from imgret.ingestion.discovering import Discovery, discover
@@ -25,6 +25,8 @@ from imgret.ingestion.progress import progress_bar
 from imgret.ingestion.renewing import plan_renewals
 from imgret.ingestion.workers import Workers
 from imgret.options.ingest import SourceOptions
+from imgret.scenes.inferences import Inference, merged
+from imgret.scenes.model import NO_VALID_PIXEL
 from imgret.tiles.settings import Settings
 
 # A killed run loses no more work than this.
@@ -51,7 +53,7 @@ class IngestResult:
     Attributes:
         found: Products in the sources.
         scenes: Scenes added, with their `tiles`. `replaced` of them took an older version's place.
-        renewed: How many of those were described again, because their heat was of format 1.
+        renewed: How many of those were described again, being of format 1 or damaged.
         skipped_tiles: Tiles that held no data.
         unchanged: Sources that were not opened again.
         known: Sources that were moved, copied or superseded.
@@ -59,6 +61,8 @@ class IngestResult:
         alerts: Alerts raised. `undelivered` says why any receiver took none.
         failed: Each source that could not be read, with the reason.
         unmatched: The names in a table of attributes that match no scene.
+        inferred: How each group of the added scenes that declared no scale was read.
+        heat_unknown: Why the archive's heat cannot be measured, if it cannot.
         settings: What the archive has fixed.
     """
 
@@ -75,6 +79,8 @@ class IngestResult:
     undelivered: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
     unmatched: Sequence[str] = ()
+    inferred: list[Inference] = field(default_factory=list)
+    heat_unknown: str | None = None
     settings: dict[str, Any] | None = None
 
     @property
@@ -94,6 +100,8 @@ class IngestResult:
         self.known += len(committed.links) + sum(len(planned.stand_ins) for planned in plans)
         self.outside += len(committed.outside)
         self.failed += committed.failed
+        inferences = (Inference.of_scene(planned.opened.scene) for planned in plans)
+        self.inferred = merged([*self.inferred, *inferences])
 
 
 def run_ingest(
@@ -102,12 +110,12 @@ def run_ingest(
     found = steps.discover(options)
     with write_lock(folder, options.wait), closing(Destination(folder, options)) as destination:
         if destination.catalogue:
-            destination.catalogue.database.upgrade()
+            destination.catalogue.upgrade()
             # Now too, or runs that a full disk cuts short would only fill it further.
             collect_garbage(destination.catalogue)
         planned = steps.plan(found, destination, workers)
         result = IngestResult(
-            found=len(found.products), unchanged=planned.unchanged, failed=[*planned.resting]
+            found=len(planned.products), unchanged=planned.unchanged, failed=[*planned.resting]
         )
         catalogue = destination.catalogue
         settings = destination.settings
@@ -116,22 +124,24 @@ def run_ingest(
             result.outside += len(planned.decisions.outside)
             return result
 
-        stamps = {product.source: product.stamp for product in found.products}
+        stamps = {product.source: product.stamp for product in planned.products}
         ledger = Ledger(catalogue, stamps, planned.request)
         run = _Run(steps, workers, ledger, result, options.progress)
         stand_ins = run.carry_out(planned.decisions, settings)
         while stand_ins:
             decisions = decide(stand_ins, catalogue, settings, found.selection)
             stand_ins = run.carry_out(decisions, settings)
-        if renewals := plan_renewals(found, catalogue):
+        if renewals := plan_renewals(planned.products, catalogue):
             run.carry_out(Decisions(scenes=renewals), settings)
 
-        ledger.forget_vanished_failures()
+        ledger.forget_past_failures(planned.split)
+        add_missing_sums(catalogue)
         if next_merge(Snapshot(catalogue)):
             steps.merge(catalogue)
         collect_garbage(catalogue)
         result.failed.sort(key=lambda failure: failure.source)
         result.settings = settings.summary()
+        result.heat_unknown = settings.why_no_heat()
         return result
 
 
@@ -179,12 +189,15 @@ class _Run:
                 return part
             described.append(part)
         finished = Finished.of(scene, described, settings)
-        if finished.count:
+        if scene.may_repeat and finished.repeats(scene.may_repeat, self._ledger.catalogue):
+            key = scene.may_repeat.key
+            self._pending.links.append(Link(replace(scene.opened, key=key), key))
+        elif finished.count:
             self._pending.add(finished)
         elif scene.area:  # all of it that was asked for is fill
             self._pending.outside += [item.source for item in (scene.opened, *scene.stand_ins)]
         else:
-            return Failure(scene.opened.source, "it holds no valid pixel. Leave it out")
+            return Failure(scene.opened.source, NO_VALID_PIXEL)
         return None
 
     def _commit_is_due(self) -> bool:

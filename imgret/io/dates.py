@@ -17,6 +17,7 @@ _CALENDAR_DATE = re.compile(
 _DAY_OF_YEAR = re.compile(
     r"(?<=[._]A)((?:19|20)\d\d)(\d{3})(?!\d)"  # MODIS: .A2017075
     r"|(?<=\.)((?:19|20)\d\d)(\d{3})(?=T\d{6})"  # HLS: .2017075T100031
+    r"|(?<=doy)((?:19|20)\d\d)(\d{3})"  # AppEEARS: doy2017075
 )
 _YEAR_OR_MONTH = re.compile(r"(?P<year>\d{4})(?:-(?P<month>\d\d))?")
 # Four digits outside this range are not taken for a year.
@@ -41,7 +42,7 @@ class Readings(NamedTuple):
 
 
 def date_in_name(name: str) -> date | None:
-    """The first date in a file name: 2017-03-16, 20170316, or the day of year of MODIS and HLS."""
+    """The first date in a file name: 2017-03-16, 20170316, or a year and its day."""
     if match := _DAY_OF_YEAR.search(name):
         year, day = (int(part) for part in match.groups() if part)
         if 1 <= day <= 366:

@@ -181,6 +181,15 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
+def folder_names(path: str) -> list[str]:
+    """Those of the two folders above a file, the nearest first, which often name its product.
+
+    A zip or tar counts as a folder.
+    """
+    *folders, _ = path.partition("?")[0].split("/") if remote.is_remote(path) else path.split("/")
+    return [name.rstrip("}") for name in reversed(folders[-2:])]
+
+
 def container_of(path: str) -> str:
     """The file on disk that holds `path`: itself, or its zip or tar."""
     member = _MEMBER.fullmatch(path)

@@ -5,9 +5,12 @@ requests and botocore are imported when first used, since most runs touch no URL
 
 import logging
 import os
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+
+import xxhash
 
 from imgret.errors import SceneError
 
@@ -25,12 +28,24 @@ RETRY_STATUSES = (429, 500, 502, 503, 504)  # too many requests, and a server's 
 TIMEOUT = 60  # seconds without a connection, or without data
 # Far above any real metadata file. It keeps a wrong URL from filling memory.
 MAX_METADATA_BYTES = 64 << 20
+_CHUNK_BYTES = 1 << 20
 
 S3_SCHEME = "s3://"
 _HTTP_SCHEMES = ("http://", "https://")
 _SCHEMES = (*_HTTP_SCHEMES, S3_SCHEME)
 # Content-Range ends in the size of the whole file.
 _STAMP_HEADERS = ("Content-Range", "ETag", "Last-Modified")
+_VALIDATORS = _STAMP_HEADERS[1:]
+# The parameters of a URL that only grant access: AWS's, Google's, Alibaba's, Swift's, Earthdata's.
+# A plain "token" is not among them, since it may be all that tells one file from another.
+_SIGNING = re.compile(
+    r"x-(amz|goog|oss)-(algorithm|credential|date|expires|signedheaders|signature(-version)?"
+    r"|security-token|s3session-token|content-sha256|access-key-id|additional-headers)"
+    r"|(aws|oss)accesskeyid|googleaccessid|key-pair-id|security-token|signature|sig|expires"
+    r"|temp_url_\w+|a-userid|access_token|api_?key"
+)
+# Azure's and CloudFront's have such common names that they count only beside a signature.
+_BESIDE_A_SIGNATURE = re.compile(r"s[vpetris]|s(ip|pr|rt|dd|es|rh|rq|cid)|sk\w+|s\w+oid|policy")
 
 
 def is_remote(location: str) -> bool:
@@ -58,6 +73,30 @@ def base_name(location: str) -> str:
     return os.path.basename(path.rstrip("/"))
 
 
+def unsigned(location: str) -> str:
+    """A URL without what changes when its signature is renewed. A path stays as it is."""
+    if not is_remote(location) or is_s3(location):
+        return location
+    parts = urlsplit(location)
+    pairs = parts.query.split("&")
+    names = [pair.partition("=")[0].lower() for pair in pairs]
+    has_signature = not {"sig", "signature"}.isdisjoint(names)
+    kept = [
+        pair
+        for pair, name in zip(pairs, names, strict=True)
+        if not (_SIGNING.fullmatch(name) or (has_signature and _BESIDE_A_SIGNATURE.fullmatch(name)))
+    ]
+    return parts._replace(query="&".join(kept)).geturl()
+
+
+def host_only(location: str) -> str:
+    """A webhook's path is often its password, so messages leave it out. A file stays as it is."""
+    if not location.startswith(_HTTP_SCHEMES):
+        return location
+    parts = urlsplit(location)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
+
+
 def retry_policy() -> "Retry":
     """The retry policy for requests. It covers every method, since a STAC search is a POST."""
     from urllib3 import Retry
@@ -79,7 +118,22 @@ def http_stamp(url: str) -> str:
     """A text that changes when the file at an HTTP URL does."""
     # A one-byte GET, since signed URLs refuse HEAD.
     with _get(url, Range="bytes=0-0") as response:
-        return ":".join(response.headers.get(name, "") for name in _STAMP_HEADERS)
+        headers = response.headers
+    if any(name in headers for name in _VALIDATORS):
+        return ":".join(headers.get(name, "") for name in _STAMP_HEADERS)
+    return _content_stamp(url)
+
+
+def _content_stamp(url: str) -> str:
+    """Where a server tells neither version nor time, only the bytes themselves show a change."""
+    digest = xxhash.xxh3_64()
+    with _get(url) as response:
+        try:
+            for chunk in response.iter_content(_CHUNK_BYTES):
+                digest.update(chunk)
+        except OSError as error:
+            raise SceneError("its download broke off. Check the network") from error
+    return digest.hexdigest()
 
 
 def _fetch_http(url: str) -> bytes:

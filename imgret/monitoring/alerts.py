@@ -3,16 +3,19 @@
 import logging
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json, WatchRecord
 from imgret.index.base import CHUNK
 from imgret.io.files import fingerprint, replacing
+from imgret.monitoring.repeats import is_same_observation, is_shown_whole
 from imgret.monitoring.watches import Watch, with_whole_counter_examples
 from imgret.search.events import Event
 from imgret.search.grouping import ByEvent
@@ -79,26 +82,41 @@ class _Tester:
         like, unlike = np.split(examples, [len(self.watch.like)])
         self._ranker = ranker_for(like, unlike)
         self._events = ByEvent(snapshot, self.watch.filter())
+        self._scenes_on = cache(lambda date: snapshot.scenes_on([date]) if date else [])
 
     def alerts(self) -> list[Json]:
         """One for each matching scene, unless all that matches is another alert's event."""
         snapshot = self._snapshot
-        alerts = []
+        alerts: dict[str, Json] = {}
         reported: set[Event] = set()
+
+        def has_alert(scene: SceneRecord) -> bool:
+            alert_id = self._alert_id(scene)
+            return alert_id in alerts or snapshot.catalogue.alerts.has(alert_id)
+
         for scene in snapshot.scenes_after(self._tested):
-            alert_id = fingerprint(self.watch.name, scene.key)
-            if scene.arrival <= self._tested or snapshot.catalogue.alerts.has(alert_id):
+            if scene.arrival <= self._tested or scene.damage or has_alert(scene):
                 continue
             distances = self._matches(scene.serial)
             if not distances:
                 continue
+            alerted = list(filter(has_alert, self._scenes_on(scene.date)))
+            if any(is_same_observation(scene, other) for other in alerted):
+                continue
             lines = self._events.lines(np.array(list(distances)), sys.maxsize)
-            lines = lines[np.array([event not in reported for event in lines.events], bool)]
-            if lines:
+            is_old = [
+                bool(event and (event in reported or is_shown_whole(event, alerted)))
+                for event in lines.events
+            ]
+            if lines := lines[~np.array(is_old, bool)]:
                 largest = lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
                 reported.update(filter(None, largest.events))
-                alerts.append(self._alert(alert_id, largest, distances[largest.tiles[0][0]]))
-        return alerts
+                alert = self._alert(self._alert_id(scene), largest, distances[largest.tiles[0][0]])
+                alerts[alert["id"]] = alert
+        return list(alerts.values())
+
+    def _alert_id(self, scene: SceneRecord) -> str:
+        return fingerprint(self.watch.name, scene.key)
 
     def _matches(self, serial: int) -> dict[int, float]:
         """The distance of each of a scene's tiles that matches, by row, the nearest first."""

@@ -3,16 +3,16 @@
 import base64
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.locking import writing
 from imgret.archive.watch_table import Json
 from imgret.errors import ArchiveLockedError, ImgretError, ServerError
+from imgret.io.remote import host_only
 from imgret.monitoring.alerts import picture_path, raise_alerts
 from imgret.options.watch import BLOCK, WEBHOOK, check_receiver
 
@@ -27,37 +27,40 @@ BlockSender = Callable[[str, Json], None]
 
 @dataclass(frozen=True)
 class Alerted:
-    """How many alerts were `raised`, and why any receiver took none."""
+    """How many alerts were `raised`, why any receiver took none, and how to accept any others."""
 
     raised: int = 0
     undelivered: list[str] = field(default_factory=list)
+    unaccepted: str | None = None
+
+    @property
+    def problems(self) -> list[str]:
+        return [*self.undelivered, *filter(None, [self.unaccepted])]
 
 
 def alert(folder: Path, wait: float, send_to_block: BlockSender | None = None) -> Alerted:
     """Test the new scenes, and send every alert that is waiting."""
     with suppress(ArchiveLockedError), writing(folder, wait) as catalogue:
-        return Alerted(raise_alerts(catalogue), _deliver(catalogue, send_to_block))
+        raised = raise_alerts(catalogue)
+        waiting = catalogue.unaccepted()
+        undelivered = _deliver(catalogue, waiting.receivers, send_to_block)
+        return Alerted(raised, undelivered, waiting.request(folder) if waiting.receivers else None)
     return Alerted()  # another writer has slipped in, and the watches are now its job
 
 
-def shown(receiver: str) -> str:
-    """A webhook's path is often its password, so messages give only its host."""
-    if not receiver.startswith(WEBHOOK):
-        return receiver
-    parts = urlsplit(receiver)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
-
-
-def _deliver(catalogue: Catalogue, send_to_block: BlockSender | None) -> list[str]:
+def _deliver(
+    catalogue: Catalogue, held_back: Sequence[str], send_to_block: BlockSender | None
+) -> list[str]:
     problems: dict[str, str] = {}
     for receiver, waiting in catalogue.alerts.undelivered():
-        if receiver in problems:
+        if receiver in problems or receiver in held_back:
             continue
         try:
             _send(waiting, check_receiver(receiver), catalogue.folder, send_to_block)
         except (OSError, ImgretError) as error:
             problems[receiver] = (
-                f"{shown(receiver)} took no alert ({_cause(error)}). The next ingest tries again."
+                f"{host_only(receiver)} took no alert ({_cause(error)}). "
+                "The next ingest tries again."
             )
         else:
             catalogue.alerts.note_delivered(waiting["id"], receiver)

@@ -11,7 +11,7 @@ from imgret.errors import InputError
 from imgret.geo.sphere import on_sphere
 from imgret.index.scan import Scan
 from imgret.metric.model import HEAT
-from imgret.monitoring.history import Observation, observations, place_filter, place_rows
+from imgret.monitoring.history import CLOUDY, Observation, observations, place_filter, place_rows
 from imgret.options.history import EpisodesOptions
 from imgret.search.figures import DEGREE_DIGITS
 from imgret.search.filters import Filter
@@ -46,7 +46,7 @@ class Episode:
     lon: float
     lat: float
     dates: int
-    max_hot_area: float
+    max_hot_area: float | None
     scene: str
     tile: str
 
@@ -61,7 +61,7 @@ class _Course:
 
     @classmethod
     def of(cls, snapshot: Snapshot, rows: np.ndarray, place: Filter) -> "_Course":
-        seen = [one for one in observations(snapshot, rows, place) if one.state != "cloudy"]
+        seen = [one for one in observations(snapshot, rows, place) if _is_clear(one, snapshot)]
         days = np.array([datetime.date.fromisoformat(one.date).toordinal() for one in seen])
         return cls(seen, days, snapshot.vectors(np.array([one.row for one in seen], int)))
 
@@ -80,6 +80,13 @@ class _Course:
 
     def between(self, first: int, last: int) -> list[Observation]:
         return [one for one, day in zip(self.seen, self.days, strict=True) if first <= day <= last]
+
+
+def _is_clear(observation: Observation, snapshot: Snapshot) -> bool:
+    """Where no heat can be measured at all, episodes go by look."""
+    if observation.state == "unknown":
+        return bool(snapshot.settings.why_no_heat()) and (observation.cloud or 0) < CLOUDY
+    return observation.state != "cloudy"
 
 
 def similar_episodes(snapshot: Snapshot, options: EpisodesOptions) -> list[Episode]:
@@ -133,7 +140,7 @@ def _distances(course: _Course, starts: np.ndarray, example: _Course) -> np.ndar
 def _episode(
     snapshot: Snapshot, inside: list[Observation], start: int, span: int, distance: float
 ) -> Episode:
-    peak = max(inside, key=lambda observation: observation.hot_area)
+    peak = max(inside, key=lambda observation: observation.hot_area or 0)
     tile = snapshot.tiles(np.array([peak.row]))[0]
     return Episode(
         rank=0,

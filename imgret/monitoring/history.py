@@ -42,8 +42,9 @@ class Observation:
     """One date at a place.
 
     Attributes:
-        state: "hot", "cloudy" (heat could be hidden) or "quiet".
-        hot_area: In square metres, of the whole of each event that reaches the place.
+        state: "hot", "quiet", "cloudy" (heat could be hidden) or "unknown" (it cannot be measured).
+        hot_area: In square metres, of the whole of each event that reaches the place; None if
+            unknown.
         cloud: A fraction; None where it is unknown.
         distance: To the example, if there is one.
         tile: The id of the tile that shows the date, in that `scene` of that `sensor`.
@@ -52,7 +53,7 @@ class Observation:
 
     date: str
     state: str
-    hot_area: float
+    hot_area: float | None
     cloud: float | None
     distance: float | None
     sensor: str | None
@@ -172,7 +173,9 @@ def _observation(
     )
 
 
-def _state(hot_area: float, cloud: float | None) -> str:
+def _state(hot_area: float | None, cloud: float | None) -> str:
+    if hot_area is None:
+        return "unknown"
     if hot_area:
         return "hot"
     return "cloudy" if (cloud or 0) >= CLOUDY else "quiet"

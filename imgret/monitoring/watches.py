@@ -19,6 +19,7 @@ from imgret.errors import ImgretError, InputError
 from imgret.heat.block import asks_for_heat, heat_block
 from imgret.heat.confidence import LIKELY
 from imgret.index.scan import Scan
+from imgret.io.acceptance import accept
 from imgret.io.remote import is_remote
 from imgret.metric.model import HEAT, LOOK
 from imgret.options.kinds import listed
@@ -27,7 +28,7 @@ from imgret.search.filters import Filter
 from imgret.search.rankers import Ranker, seek_heat
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve, resolve_all
-from imgret.tiles.record import TILE
+from imgret.tiles.record import AS_PIXELS, TILE
 
 log = logging.getLogger(__name__)
 
@@ -125,6 +126,7 @@ def add_watch(
         threshold, origin = propose(snapshot, ranker)
     else:
         threshold, origin = float(options.within), "the user"
+    _refuse_unseen_heat(options, snapshot, threshold)
     watch = Watch(
         name=options.name,
         threshold=threshold,
@@ -139,8 +141,24 @@ def add_watch(
         declared=declared,
     )
     _check_conditions(watch.filter(), snapshot)
+    accept(watch.notify)
     catalogue.watches.put(_record(watch, like + unlike, snapshot, tested))
     return watch
+
+
+def _refuse_unseen_heat(options: WatchOptions, snapshot: Snapshot, threshold: float) -> None:
+    """Such a watch would stay silent through an eruption. A given threshold asks for look."""
+    cause = snapshot.settings.why_no_heat()
+    if not cause or options.within is not None or options.annotations:
+        return
+    from imgret.search.patches import shows_heat
+
+    examples = options.examples(options.like)
+    if snapshot.settings.has_lost_names or any(shows_heat(one, snapshot) for one in examples):
+        raise InputError(
+            f"A watch cannot see heat in this archive: {cause}. "
+            f"To watch by look alone, give --within {threshold:.3g}."
+        )
 
 
 def _taken_as_hot(example: Resolved) -> Resolved:
@@ -194,7 +212,7 @@ def with_whole_counter_examples(record: WatchRecord, catalogue: Catalogue) -> Wa
     watch = Watch(**record.definition)
     likes = len(watch.like)
     counters = record.tiles[likes:]
-    if not (counters["hot_pixels"] * ~counters["judged"]).any() or any(
+    if not counters["hot_pixels"][counters["sought"] == AS_PIXELS].any() or any(
         map(is_remote, watch.unlike)
     ):
         return record
@@ -222,3 +240,4 @@ def list_watches(catalogue: Catalogue) -> list[Watch]:
 def remove_watch(catalogue: Catalogue, name: str) -> None:
     if not catalogue.watches.delete(name):
         raise InputError(f"There is no watch {name!r}. See them with: imgret watch list")
+    catalogue.alerts.give_up(name, catalogue.unaccepted().receivers)

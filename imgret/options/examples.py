@@ -124,7 +124,7 @@ class ExampleFiles(Scaling):
     """How to read examples that do not say what they hold."""
 
     bands: Annotated[
-        Sequence[str], Option(Names(), "The bands of examples that do not name them, in order.")
+        Sequence[str], Option(Names(), "Names for the bands of example files, as for an ingest.")
     ] = ()
 
     def examples(self, given: Examples) -> list[Example]:

@@ -70,7 +70,8 @@ class SourceOptions(Scaling, AreaAndDates, Writing):
         Sequence[str],
         Option(
             Names(),
-            "The bands to use; also names, in order, those of files that do not. - skips one.",
+            "The bands to use. A name for each band of a file names them in order, and - skips "
+            "one; B5=nir08 renames one.",
         ),
     ] = ()
     features: Annotated[
@@ -113,23 +114,23 @@ class SourceOptions(Scaling, AreaAndDates, Writing):
 
     def check(self) -> None:
         super().check()
-        if len(set(self.roles)) < len(self.roles):
-            raise InputError(
-                f"--bands names a band twice: {', '.join(self.roles)}. "
-                "Write - for a band to leave out."
-            )
+        if self.bands:
+            self._check_bands()
         if self.chips and (self.resolution or self.overlap):
             raise InputError(
                 "--chips makes each file one tile, so --resolution and --overlap do not apply. "
                 "Drop them."
             )
 
-    @property
-    def roles(self) -> tuple[str, ...]:
-        """The common names of the bands that are kept."""
-        from imgret.scenes.sensors import SKIPPED, roles_of
+    def _check_bands(self) -> None:
+        from imgret.scenes.given import Calibration
+        from imgret.scenes.sensors import SENTINEL_2
 
-        return tuple(role for role in roles_of(self.bands) if role not in SKIPPED)
+        roles = Calibration(tuple(self.bands)).kept(SENTINEL_2)
+        if len(set(roles)) < len(roles):
+            raise InputError(
+                f"--bands names a band twice: {', '.join(roles)}. Write - for a band to leave out."
+            )
 
 
 @dataclass(frozen=True, eq=False)

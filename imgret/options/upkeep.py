@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
+from imgret.errors import InputError
 from imgret.io.paths import PathLike
 from imgret.options.declaration import Option
 from imgret.options.kinds import File, Flag, Many
@@ -31,3 +32,10 @@ class RemoveOptions(Writing):
 class CheckOptions(Writing):
     _: KW_ONLY
     repair: Annotated[bool, Option(Flag(), "Rebuild what is damaged.")] = True
+    drop: Annotated[bool, Option(Flag(), "Remove the scenes whose damage cannot be mended.")] = (
+        False
+    )
+
+    def check(self) -> None:
+        if self.drop and not self.repair:
+            raise InputError("--drop is a repair. Leave it out, or leave out --no-repair.")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
+from imgret.errors import ChangedSourceError, SceneError
 from imgret.features.colours import as_bytes, brightness, channels
 from imgret.scenes.sensors import SHORT_WAVE
 
@@ -60,12 +61,13 @@ def squared(picture: Image.Image, size: int) -> Image.Image:
     return square
 
 
-def placeholder(size: int) -> Image.Image:
+def placeholder(size: int, cause: SceneError) -> Image.Image:
+    words = "source changed" if isinstance(cause, ChangedSourceError) else "source missing"
     picture = Image.new("RGB", (size, size), _BACKDROP)
     middle = (size / 2, size / 2)
     font_size = max(9, size // 10)
     draw = ImageDraw.Draw(picture)
-    draw.text(middle, "source missing", _FAINT_TEXT, anchor="mm", font_size=font_size)
+    draw.text(middle, words, _FAINT_TEXT, anchor="mm", font_size=font_size)
     return picture
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from PIL import Image
 
+from imgret.archive.freshness import open_source
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.colours import channels
 from imgret.pictures.heat import hot_mask
 from imgret.pictures.rendering import placeholder, render_with_heat
-from imgret.scenes.pixels import open_pixels
 
 # The side of a square, as Leaflet has it.
 SIDE = 256
@@ -34,10 +34,10 @@ def scene_square(
     roles = [bands[index] for index in sorted(set(channels(bands, infrared=view != "true")))]
     scene = replace(record.scene.only(roles), cloud=None, saturation=None)
     try:
-        with open_pixels(scene, snapshot.settings.ranges, preview=True) as read:
+        with open_source(snapshot, record, scene, preview=True) as read:
             values = read(box, (rows, cols)).values
         hot = hot_mask(snapshot, record, box, values, marked=view == "heat")
         square.paste(render_with_heat(values, hot, roles, view))
-    except SceneError:
-        square.paste(placeholder(max(rows, cols)).crop((0, 0, cols, rows)))
+    except SceneError as error:
+        square.paste(placeholder(max(rows, cols), error).crop((0, 0, cols, rows)))
     return square

@@ -1,5 +1,6 @@
 """Pictures of an archive's tiles and events, and of examples."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,15 +10,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from PIL import Image
 
+from imgret.archive.freshness import open_source
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
-from imgret.errors import SceneError
+from imgret.errors import ChangedSourceError, SceneError
 from imgret.geo.box import Box
 from imgret.geo.tiling import MAX_TILE_SPAN
 from imgret.pictures.heat import hot_mask
 from imgret.pictures.rendering import placeholder, render, render_with_heat, squared
 from imgret.pictures.views import View, tile_views
-from imgret.scenes.pixels import Reader, open_pixels
+from imgret.scenes.pixels import Reader
+
+log = logging.getLogger(__name__)
 
 THUMBNAIL = 128
 # A view of more pixels a side, at the archive's resolution, is shrunk to this many.
@@ -45,27 +49,39 @@ class Seen(NamedTuple):
     hot: np.ndarray | None
 
 
-def read_views(snapshot: Snapshot, views: Sequence[View], marked: bool = False) -> Iterator[Seen]:
-    """Each view whose source can be read. Each scene is opened once."""
+class Unseen(NamedTuple):
+    """Why the view at a `position` cannot be read."""
+
+    position: int
+    error: SceneError
+
+
+def read_views(
+    snapshot: Snapshot, views: Sequence[View], marked: bool = False
+) -> Iterator[Seen | Unseen]:
+    """An outcome for each view. Each scene is opened once."""
     by_scene = defaultdict(list)
     for position, view in enumerate(views):
         by_scene[view.scene.serial].append(position)
     for positions in by_scene.values():
-        found = []
-        with suppress(SceneError), _opened(snapshot, [views[at] for at in positions]) as read:
-            for position in positions:
-                view = views[position]
-                if view.neighbours:
-                    found.append(Seen(position, *_mosaic(snapshot, view, marked)))
-                else:
-                    found.append(Seen(position, *_read(snapshot, view, read, marked)))
+        found: list[Seen | Unseen] = []
+        try:
+            with _opened(snapshot, [views[at] for at in positions]) as read:
+                for position in positions:
+                    view = views[position]
+                    if view.neighbours:
+                        found.append(Seen(position, *_mosaic(snapshot, view, marked)))
+                    else:
+                        found.append(Seen(position, *_read(snapshot, view, read, marked)))
+        except SceneError as error:
+            found += [Unseen(position, error) for position in positions[len(found) :]]
         yield from found
 
 
 def _opened(snapshot: Snapshot, views: Sequence[View]) -> AbstractContextManager[Reader]:
     """The scene of some views. One that is too large for memory is read by skipping pixels."""
     is_large = any(max(view.box.width, view.box.height) > MAX_TILE_SPAN for view in views)
-    return open_pixels(views[0].scene.scene, snapshot.settings.ranges, preview=is_large)
+    return open_source(snapshot, views[0].scene, preview=is_large)
 
 
 def _shape(snapshot: Snapshot, view: View) -> tuple[int, int]:
@@ -116,14 +132,22 @@ def _at(
 def pictures_of(
     snapshot: Snapshot, views: Sequence[View], view: str = "auto", size: int = THUMBNAIL
 ) -> list[Image.Image]:
-    """A square picture of each, north up; or a placeholder where its source has gone."""
-    pictures = [placeholder(size)] * len(views)
-    for position, values, hot in read_views(snapshot, views, marked=view == "heat"):
-        picture = render_with_heat(values, hot, snapshot.settings.bands, view)
-        if views[position].scene.scene.grid.south_up:
+    """A square picture of each, north up; or a placeholder where its source has gone or changed."""
+    pictures = {}
+    changes = {}
+    for outcome in read_views(snapshot, views, marked=view == "heat"):
+        if isinstance(outcome, Unseen):
+            pictures[outcome.position] = placeholder(size, outcome.error)
+            if isinstance(outcome.error, ChangedSourceError):
+                changes[views[outcome.position].scene.serial] = outcome.error
+            continue
+        picture = render_with_heat(outcome.values, outcome.hot, snapshot.settings.bands, view)
+        if views[outcome.position].scene.scene.grid.south_up:
             picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
-        pictures[position] = squared(picture, size)
-    return pictures
+        pictures[outcome.position] = squared(picture, size)
+    for change in changes.values():
+        log.warning("No picture: %s.", change)
+    return [pictures[position] for position in range(len(views))]
 
 
 def tile_pictures(

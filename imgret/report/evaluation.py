@@ -10,6 +10,7 @@ from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.cases import pick_cases
 from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.result import Evaluation
+from imgret.heat.wording import pixel_words
 from imgret.io.files import output_file
 from imgret.io.paths import PathLike
 from imgret.pictures.rendering import png
@@ -51,6 +52,7 @@ def write_report(evaluation: Evaluation, path: PathLike, *, note: str = "") -> N
     page = environment.get_template("evaluation.html").render(
         subtitle=_subtitle(evaluation.setup),
         note=note,
+        pixel_words=pixel_words,
         lines=protocol_lines(evaluation),
         tables=tables(evaluation, full=True),
         plots={title: _data_url(svg, "image/svg+xml") for title, svg in plots.items()},

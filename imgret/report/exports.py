@@ -1,14 +1,16 @@
 """Hits as files. The name's ending chooses the format."""
 
+import io
 import json
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from imgret.errors import SceneError
+from imgret.errors import ChangedSourceError, SceneError
 from imgret.io.files import output_file
 from imgret.io.paths import PathLike
 from imgret.options.outputs import is_folder
@@ -82,8 +84,10 @@ def _write_geopackage(results: Results, path: Path) -> None:
 
     records = results.records()
     names = list(dict.fromkeys(name for record in records for name in record)) or _HIT_COLUMNS
+    # In memory, since GDAL does not report every write that a full disk refuses.
+    content = io.BytesIO()
     pyogrio.raw.write(
-        str(path),
+        content,
         geometry=shapely.to_wkb(np.array(results.footprints(), object)),
         field_data=[_column(name, [record.get(name) for record in records]) for name in names],
         fields=[f"scene_{name}" if name in _GEOPACKAGE_COLUMNS else name for name in names],
@@ -93,6 +97,7 @@ def _write_geopackage(results: Results, path: Path) -> None:
         crs="EPSG:4326",
         promote_to_multi=True,
     )
+    path.write_bytes(content.getvalue())
 
 
 def _column(name: str, values: list[object]) -> np.ndarray:
@@ -105,23 +110,30 @@ def _column(name: str, values: list[object]) -> np.ndarray:
 
 
 def _write_chips(results: Results, folder: Path) -> None:
-    """Write every chip that can be read, before complaining of the rest."""
-    from imgret.pictures.tiles import read_views
-    from imgret.scenes.chips import write_chip
+    """All that can be read appear together, or none do. An error then tells of the rest."""
+    from imgret.pictures.tiles import Unseen, read_views
+    from imgret.scenes.chips import chip_bytes
 
     snapshot = results.snapshot
     views = results.views()
-    unwritten = dict(enumerate(results))
     tile_counts = Counter(hit.tile for hit in results)
-    for index, values, _ in read_views(snapshot, views):
-        hit = unwritten.pop(index)
-        name = hit.tile if tile_counts[hit.tile] == 1 else f"{hit.tile}_{hit.rank}"
-        scene, box, _ = views[index]
-        with output_file(folder / f"{name}.tif") as temporary:
-            write_chip(temporary, values, scene.scene, box, snapshot.settings.ranges)
-    if unwritten:
-        first = next(iter(unwritten.values()))
-        raise SceneError(
-            f"{len(unwritten)} chips were not written, because sources such as {first.source} "
-            "cannot be read. Restore those, or ingest their new place."
+    unseen = []
+    with ExitStack() as written:
+        for outcome in read_views(snapshot, views):
+            if isinstance(outcome, Unseen):
+                unseen.append(outcome)
+                continue
+            hit = results[outcome.position]
+            name = hit.tile if tile_counts[hit.tile] == 1 else f"{hit.tile}_{hit.rank}"
+            scene, box, _ = views[outcome.position]
+            chip = chip_bytes(outcome.values, scene.scene, box, snapshot.settings.ranges)
+            written.enter_context(output_file(folder / f"{name}.tif")).write_bytes(chip)
+    if unseen:
+        position, error = unseen[0]
+        cause = (
+            error
+            if isinstance(error, ChangedSourceError)
+            else f"sources such as {results[position].source} cannot be read. "
+            "Restore those, or ingest their new place"
         )
+        raise SceneError(f"{len(unseen)} chips were not written, because {cause}.")

@@ -46,7 +46,12 @@ _LINEAR_AREA = 1000
 # The height of that linear part, in decades.
 _LINEAR_DECADES = 0.6
 # The colour and the marker of each state.
-_STATE_STYLES = {"hot": ("#d1432b", "o"), "quiet": ("#23689b", "o"), "cloudy": ("#9aa1ab", "x")}
+_STATE_STYLES = {
+    "hot": ("#d1432b", "o"),
+    "quiet": ("#23689b", "o"),
+    "cloudy": ("#9aa1ab", "x"),
+    "unknown": ("#8a6d1f", "$?$"),
+}
 
 
 @dataclass(frozen=True)
@@ -183,7 +188,9 @@ def plot_history(series: Sequence[Observation], path: PathLike) -> None:
 def _draw_hot_area(axes: Axes, series: Sequence[Observation]) -> None:
     for state, (colour, _) in _STATE_STYLES.items():
         own = [observation for observation in series if observation.state == state]
-        areas = [observation.hot_area for observation in own]
+        if state == "unknown" and not own:
+            continue
+        areas = [observation.hot_area or 0 for observation in own]
         _draw_markers(axes, state, _days(own), areas)
         if own:
             axes.vlines(_days(own), 0, areas, colour, linewidth=0.6, alpha=0.4)
@@ -206,7 +213,8 @@ def _draw_markers(axes: Axes, state: str, days: np.ndarray, values: ArrayLike) -
     axes.plot(
         days,
         values,
-        marker,
+        marker=marker,
+        linestyle="",
         color=colour,
         markersize=5,
         label=f"{state} ({len(days)})",

@@ -8,10 +8,11 @@ from functools import cache
 from PIL import Image, ImageDraw, ImageFont
 
 from imgret.features.colours import channels
-from imgret.heat.wording import heat_words
+from imgret.heat.wording import heat_words, pixel_words
 from imgret.pictures.tiles import example_picture, pictures_of
 from imgret.search.resolved import Resolved
 from imgret.search.results import Results
+from imgret.tiles.record import hot_pixels_of
 
 # The layout, in pixels. A cell is a square picture over a caption of four lines.
 PICTURE_SIDE = 192
@@ -77,7 +78,7 @@ def _example_cells(
     cells = []
     for example in examples[:MAX_COLUMNS]:
         picture = example_picture(results.snapshot, example, view, PICTURE_SIDE)
-        details = [example.example, f"{example.tiles['hot_pixels'][0]} hot pixels"]
+        details = [example.example, pixel_words(hot_pixels_of(example.tiles[0]))]
         cells.append(_Cell(picture, heading, details, accent))
     return cells
 
@@ -89,10 +90,11 @@ def _hit_cells(results: Results, view: str) -> list[_Cell]:
         heading = f"{hit.rank}."
         if hit.distance is not None:
             heading += f" distance {hit.distance:.2f}"
-        heat = f"{hit.hot_pixels} hot pixels"
+        heat = pixel_words(hit.hot_pixels)
         if results.lines.group == "scene" and hit.hot_pixels:
             heat += " in all"
-        details = [hit.scene, f"{hit.date or 'no date'}, {heat}", heat_words(vars(hit))]
+        details = [hit.scene, f"{hit.date or 'no date'}, {heat}"]
+        details += [] if hit.hot_pixels is None else [heat_words(vars(hit))]
         cells.append(_Cell(picture, heading, details))
     return cells
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from imgret.errors import SceneError
 from imgret.geo.grid import Grid
-from imgret.scenes.model import Band, Calibration, Scene
-from imgret.scenes.sensors import RGB, roles_of
+from imgret.scenes.given import Calibration
+from imgret.scenes.model import Band, Scene
+from imgret.scenes.sensors import RGB
 
 # Not even lava gives a quarter of a tile a reflectance above ten.
 _IMPOSSIBLE_REFLECTANCE = 10
@@ -41,7 +42,7 @@ def array_scene(
     if is_picture and set(usual_roles) == set(RGB):
         usual_roles = RGB  # pictures come in this order, whatever the archive's
     bands = []
-    for index, role in enumerate(roles_of(given.bands) or usual_roles, 1):
+    for index, role in enumerate(given.roles() or usual_roles, 1):
         band = Band(
             role=role,
             path="",

@@ -1,131 +1,68 @@
-"""Roles and reflectance for rasters that come without a product's metadata."""
+"""Reflectance for rasters that come without a product's metadata."""
 
-import logging
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import date
-
-import numpy as np
+from dataclasses import replace
 
 from imgret.errors import SceneError
-from imgret.scenes.header import sample_numbers
-from imgret.scenes.model import Band, Calibration
+from imgret.io.dates import date_in_name
+from imgret.io.files import fingerprint
+from imgret.scenes import encodings
+from imgret.scenes.given import Calibration
+from imgret.scenes.guessing import completed, guess_scaling, named_encoding
+from imgret.scenes.levels import levels_of
+from imgret.scenes.model import INFERRED, OFFSET_START, Band, Guess, Scaling, Scene
 from imgret.scenes.sensors import (
     COMMON_FILL,
+    LANDSATS,
     OPTICAL_ROLES,
     RGB,
-    SENTINEL_2,
-    SKIPPED,
-    TEN_THOUSANDTH,
+    SHORT_WAVE,
     Sensor,
-    role_of,
-    roles_of,
+    sensor_named,
 )
 
-logger = logging.getLogger(__name__)
-
-# Sentinel-2 adds 1000 to its numbers from processing baseline 04.00, which began on this day.
-OFFSET_BASELINE = 4
-OFFSET_BASELINE_START = date(2022, 1, 25)
-SENTINEL_2_OFFSET = -0.1
-# With the offset, a number below this would be a reflectance below -0.02.
-_LOWEST_NUMBER_WITH_OFFSET = 800
-# Reprocessed old scenes carry the offset too, and show it by darkest numbers near 1000.
-_DARKEST_NUMBERS_WITH_OFFSET = (950, 1150)
-# Water, shadow or plants are darkest in these bands.
-_DARK_ROLES = ("red", "swir22")
-# The ends of a sample are taken at percentiles, so that a few stray pixels do not decide.
-_DARK_PERCENTILE = 1
-_BRIGHT_PERCENTILE = 99
-# Reflectance passes 1 over lava, but stays far below numbers that are scaled by 10,000.
-_MAX_FLOAT_REFLECTANCE = 10
+_BYTE_MAX = 255
+# A remembered scale that leaves the brightest byte darker than this was meant for 16 bits.
+_DARKEST_WHITE = 0.1
+# Such as 2021 and 03.
+_NUMBER = re.compile(r"\d+")
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """value = scale * number + offset, with where that came from in words for the user."""
+def calibrated(scene: Scene, dtype: str, given: Calibration, names: Sequence[str]) -> Scene:
+    """Give each band its scale, offset, unit and fill, or the scene a `guess` to be settled.
 
-    scale: float
-    offset: float
-    origin: str
-
-    def applied_to(self, band: Band) -> Band:
-        """The band with this scale, offset and origin."""
-        return replace(band, scale=self.scale, offset=self.offset, origin=self.origin)
-
-
-# All such products share these factors.
-_LANDSAT_LEVEL_2 = Scaling(2.75e-5, -0.2, "Landsat Collection 2 level 2, by its name")
-
-
-def name_bands(
-    bands: Sequence[Band], colours: Sequence[str], sensor: Sensor | None, given: Calibration
-) -> tuple[list[Band], bool]:
-    """Give each band a role: from its label, else the user, else its colour, else its number.
-
-    The bands come with their labels as `role`.
-
-    Returns:
-        The bands, and whether the user's names were used.
+    The user's options beat the file's tags, and those beat what its `names` and numbers suggest.
     """
-    labels = [band.role.lower() for band in bands]
-    labelled_roles = [role_of(band.role, sensor) for band in bands]
-    none_labelled = not any(labelled_roles)
-
-    user_roles = roles_of(given.bands)
-    # Names that only repeat the file's own labels choose bands; they do not rename them.
-    if none_labelled and len(user_roles) == len(bands) and set(labels) != set(user_roles):
-        pairs = zip(bands, user_roles, strict=True)
-        return [replace(band, role=role) for band, role in pairs if role not in SKIPPED], True
-
-    named = []
-    for position, band in enumerate(bands):
-        role = labelled_roles[position]
-        if not role and labels[position] in given.wanted:
-            role = labels[position]
-        elif none_labelled and colours[position] in RGB:
-            role = colours[position]
-        elif none_labelled and tuple(colours) == (*RGB, "undefined"):
-            role = "nir"  # aerial four-band imagery, such as NAIP
-        named.append(replace(band, role=role or f"band{position + 1}"))
-    return named, False
-
-
-def calibrate(
-    bands: Sequence[Band],
-    dtype: str,
-    sensor: Sensor | None,
-    given: Calibration,
-    name: str,
-    day: date | None,
-) -> tuple[Band, ...]:
-    """Settle each band's scale, offset, unit and fill.
-
-    The user's options beat the file's tags, and the tags beat what is assumed from the sensor, the
-    product's `name` and the numbers themselves.
-    """
+    sensor = sensor_named(scene.sensor)
+    given = given.for_sensor(sensor)
+    if dtype == "uint8" and not given.overrides and (given.scale or 1) * _BYTE_MAX < _DARKEST_WHITE:
+        given = replace(given, scale=None, offset=None)
+    is_told = given.overrides and given.scale is not None
+    bands = scene.bands if is_told else _without_stale_scales(scene.bands, dtype)
     optical = [band for band in bands if band.role in OPTICAL_ROLES]
     unscaled = [band for band in optical if not band.is_scaled]
-    # Bare RGB of more than 8 bits may be any camera's counts.
-    is_bare_rgb = not sensor and all(band.role in RGB for band in optical)
-    assumed = None
-    if unscaled and "(raw)" in name.lower() and dtype in ("uint8", "uint16"):
-        assumed = Scaling(1 / np.iinfo(dtype).max, 0.0, "a Copernicus Browser export, from 0 to 1")
-    elif unscaled and dtype != "uint8" and given.scale is None and not is_bare_rgb:
-        assumed = _assumed_scaling(unscaled, dtype, sensor, name, day)
-    if assumed:
-        logger.debug("%s declares no scale. Using %s", name, assumed)
 
-    settled = []
-    for band in bands:
-        takes_options = given.overrides or not band.is_scaled
-        if assumed and band in unscaled:
-            band = assumed.applied_to(band)
-        if takes_options:
+    guess = None
+    if unscaled and is_told:
+        guess = _sure(completed(given, ()))
+    elif unscaled:
+        guess = _guess(scene, unscaled, dtype, given, names)
+
+    def prepared(band: Band) -> Band:
+        if guess and band in unscaled:
+            band = band.awaiting_scale()
+        elif given.overrides or not band.is_scaled:
             band = with_options(band, given)
-        settled.append(_with_unit_and_fill(band, dtype, sensor))
-    return tuple(settled)
+        return _with_unit_and_fill(band, dtype, sensor)
+
+    return replace(
+        scene,
+        bands=tuple(map(prepared, bands)),
+        guess=guess,
+        lot=_lot(scene, dtype, names) if guess else "",
+    )
 
 
 def with_options(band: Band, given: Calibration) -> Band:
@@ -139,21 +76,92 @@ def with_options(band: Band, given: Calibration) -> Band:
     return band
 
 
+def _sure(scaling: Scaling | None) -> Guess | None:
+    """A guess that is settled as it stands. A scaling that is not reflectance's gives none."""
+    if not scaling or not _may_give_reflectance(scaling.scale, scaling.offset):
+        return None
+    return Guess((scaling,), certain=scaling, remembered=scaling)
+
+
+def _guess(
+    scene: Scene, bands: Sequence[Band], dtype: str, given: Calibration, names: Sequence[str]
+) -> Guess | None:
+    """None for bands that are no reflectance, as far as anything shows."""
+    sensor = sensor_named(scene.sensor)
+    if dtype == "uint8":
+        return _guess_for_bytes(bands, sensor, given, names)
+    # Bare RGB of more than 8 bits may be any camera's counts.
+    if not sensor and all(band.role in RGB for band in bands):
+        return None
+    if sensor and sensor.scale and dtype == "int16" and not given.has_numbers:
+        return _sure(Scaling(sensor.scale, 0, f"{INFERRED} from the sensor"))
+    guess = guess_scaling(scene, bands, dtype, names, given)
+    if given.overrides and given.has_numbers:
+        return _sure(completed(given, guess.possible or [encodings.WITHOUT_OFFSET.scaling]))
+    has_short_wave = any(band.role in SHORT_WAVE for band in bands)
+    return guess if guess.possible or sensor or has_short_wave else None
+
+
+def _guess_for_bytes(
+    bands: Sequence[Band], sensor: Sensor | None, given: Calibration, names: Sequence[str]
+) -> Guess | None:
+    if encodings.is_raw_download(names):
+        scaling = Scaling(1 / _BYTE_MAX, 0.0, f"{INFERRED} from the name of a raw download")
+        return _sure(replace(scaling, offset=given.offset or 0.0) if given.overrides else scaling)
+    is_level_1 = sensor in LANDSATS and encodings.named_landsat_level(names) == 1
+    if is_level_1 and not given.has_numbers and any(band.role in SHORT_WAVE for band in bands):
+        raise SceneError(
+            "each band of 8-bit Landsat level 1 has a gain of its own. Ingest the whole product "
+            "with its MTL file, or export its top-of-atmosphere reflectance"
+        )
+    return None
+
+
+def _without_stale_scales(bands: Sequence[Band], dtype: str) -> Sequence[Band]:
+    """Tools that turn whole numbers into reflectance often leave the old scale in the tags."""
+    scaled = [band for band in bands if band.role in OPTICAL_ROLES and band.is_scaled]
+    if (
+        not scaled
+        or not dtype.startswith("float")
+        or scaled[0].scale > encodings.PERCENT.scaling.scale
+    ):
+        return bands
+    levels = levels_of(scaled)
+    if levels.are_whole or not encodings.REFLECTANCE.fits(levels):
+        return bands
+    return [band.unscaled() if band in scaled else band for band in bands]
+
+
+def _lot(scene: Scene, dtype: str, names: Sequence[str]) -> str:
+    """What files share that one tool has saved in one way.
+
+    Folders that are named by date are one. Scenes from before and after Sentinel-2's offset began
+    are two lots, since one download often has both kinds.
+    """
+    folder = os.path.dirname(scene.source.partition("?")[0].partition("#")[0])
+    while date_in_name(name := os.path.basename(folder)) or _NUMBER.fullmatch(name):
+        folder = os.path.dirname(folder)
+    named = named_encoding(scene, dtype, names)
+    is_recent = scene.date and scene.date >= OFFSET_START
+    roles = [band.role for band in scene.bands]
+    return fingerprint(
+        folder, scene.sensor, roles, dtype, is_recent, named and named.scaling.offset
+    )
+
+
 def _with_unit_and_fill(band: Band, dtype: str, sensor: Sensor | None) -> Band:
-    if _is_reflectance(band):
+    is_optical = band.role in OPTICAL_ROLES
+    if is_optical and band.has_origin and _may_give_reflectance(band.scale, band.offset):
         return replace(band, unit="reflectance", fill=_reflectance_fill(band, dtype, sensor))
     if dtype == "uint8" and not band.has_origin:
-        return replace(band, unit="picture", scale=1 / 255, origin="an 8-bit picture")
+        return replace(band, unit="picture", scale=1 / _BYTE_MAX, origin="an 8-bit picture")
     if sensor and band.fill is None:
         return replace(band, fill=sensor.fill)
     return band
 
 
-def _is_reflectance(band: Band) -> bool:
-    """Whether it is optical, with a known scale and offset that could lead to values of 0 to 1."""
-    if band.role not in OPTICAL_ROLES or not band.has_origin:
-        return False
-    return band.scale <= 1 and abs(band.offset) <= 1
+def _may_give_reflectance(scale: float, offset: float) -> bool:
+    return scale <= 1 and abs(offset) <= 1
 
 
 def _reflectance_fill(band: Band, dtype: str, sensor: Sensor | None) -> float | None:
@@ -165,64 +173,3 @@ def _reflectance_fill(band: Band, dtype: str, sensor: Sensor | None) -> float | 
     if sensor.fill == 0 and dtype.startswith("float"):  # there, 0 can be a true reflectance
         return band.fill
     return sensor.fill
-
-
-def _assumed_scaling(
-    bands: Sequence[Band], dtype: str, sensor: Sensor | None, name: str, day: date | None
-) -> Scaling:
-    """The likeliest scaling of optical bands that declare none."""
-    if dtype.startswith("float"):
-        numbers = sample_numbers(bands[0])
-        if not numbers.size or np.percentile(numbers, _BRIGHT_PERCENTILE) < _MAX_FLOAT_REFLECTANCE:
-            return Scaling(1.0, 0.0, "floating-point values in the range of reflectance")
-    if sensor and sensor.name.startswith("landsat"):
-        if re.search(r"_L2S[PR]_", name, re.IGNORECASE):
-            return _LANDSAT_LEVEL_2
-        raise SceneError(
-            "its Landsat numbers cannot be calibrated. "
-            "Put its MTL file beside it, or give --scale and --offset"
-        )
-    if sensor is SENTINEL_2:
-        return _assumed_sentinel_2_scaling(bands, name, day)
-    if sensor and sensor.scale:
-        # Archives store this wording in their layouts.
-        return Scaling(sensor.scale, sensor.offset, f"the habit of {sensor.name}")
-    return Scaling(TEN_THOUSANDTH, 0.0, "assumed for named bands; change it with --scale")
-
-
-def _assumed_sentinel_2_scaling(bands: Sequence[Band], name: str, day: date | None) -> Scaling:
-    darkest = darkest_number(bands)
-    evidence = f"its darkest pixels read {darkest:.0f}"
-    if contradicts_offset(darkest):
-        return Scaling(TEN_THOUSANDTH, 0.0, f"Sentinel-2 without the offset: {evidence}")
-    if baseline := re.search(r"_N(0\d)\d\d_", name):
-        return baseline_scaling(int(baseline[1]), "the Sentinel-2 baseline in its name")
-    low, high = _DARKEST_NUMBERS_WITH_OFFSET
-    if (day and day >= OFFSET_BASELINE_START) or low <= darkest <= high:
-        origin = f"Sentinel-2 with the offset, assumed: {evidence}"
-        return Scaling(TEN_THOUSANDTH, SENTINEL_2_OFFSET, origin)
-    origin = "Sentinel-2 without the offset, assumed; change it with --offset"
-    return Scaling(TEN_THOUSANDTH, 0.0, origin)
-
-
-def baseline_scaling(baseline: float, origin: str) -> Scaling:
-    """The scaling of Sentinel-2 products of a processing baseline."""
-    offset = SENTINEL_2_OFFSET if baseline >= OFFSET_BASELINE else 0.0
-    return Scaling(TEN_THOUSANDTH, offset, origin)
-
-
-def darkest_number(bands: Sequence[Band]) -> float:
-    """The low end of the stored numbers above 0, from a sample; infinity if there are none."""
-    dark_bands = [band for band in bands if band.role in _DARK_ROLES] or bands[:1]
-    darkest = np.inf
-    for band in dark_bands:
-        numbers = sample_numbers(band)
-        numbers = numbers[numbers > 0]
-        if numbers.size:
-            darkest = min(darkest, float(np.percentile(numbers, _DARK_PERCENTILE)))
-    return darkest
-
-
-def contradicts_offset(darkest: float) -> bool:
-    """Whether taking Sentinel-2's offset off this number leaves clearly negative reflectance."""
-    return darkest < _LOWEST_NUMBER_WITH_OFFSET

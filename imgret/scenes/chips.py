@@ -1,7 +1,5 @@
 """Writing a window of a scene as a small georeferenced GeoTIFF."""
 
-from pathlib import Path
-
 import numpy as np
 import rasterio
 from affine import Affine
@@ -14,10 +12,11 @@ from imgret.scenes.model import Scene
 from imgret.scenes.pixels import WHITE, Ranges
 
 
-def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: Ranges) -> None:
-    """Write the (bands, rows, columns) `values` that were read from a box of a scene.
+def chip_bytes(values: np.ndarray, scene: Scene, box: Box, ranges: Ranges) -> bytes:
+    """A file of the (bands, rows, columns) `values` that were read from a box of a scene.
 
-    The chip keeps its scene's kind of values, so that it reads back as the same tile.
+    The chip keeps its scene's kind of values, so that it reads back as the same tile. It is made
+    in memory, because GDAL does not report a disk that fills as it closes a file.
     """
     count, height, width = values.shape
     known = ~np.isnan(values).all(0)
@@ -33,13 +32,15 @@ def write_chip(path: Path, values: np.ndarray, scene: Scene, box: Box, ranges: R
         "compress": "deflate",
         **_georeferencing(scene.grid, box, width, height),
     }
-    with gdal.reading([], sidecars=False), rasterio.open(path, "w", "GTiff", **profile) as chip:
-        chip.write(stored)
-        chip.descriptions = [band.role for band in scene.bands]
-        if nodata is None and not known.all():
-            chip.write_mask(known)
-        if scene.date:
-            chip.update_tags(ACQUISITION_DATE=scene.date.isoformat())
+    with gdal.reading([], sidecars=False), rasterio.MemoryFile() as memory:
+        with memory.open(driver="GTiff", **profile) as chip:
+            chip.write(stored)
+            chip.descriptions = [band.role for band in scene.bands]
+            if nodata is None and not known.all():
+                chip.write_mask(known)
+            if scene.date:
+                chip.update_tags(ACQUISITION_DATE=scene.date.isoformat())
+        return bytes(memory.read())
 
 
 def _georeferencing(grid: Grid, box: Box, width: int, height: int) -> dict[str, object]:

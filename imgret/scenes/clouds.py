@@ -20,8 +20,18 @@ _TESTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # The roles of bands that are cloud masks.
 CLOUD_MASKS = frozenset(_TESTS)
+SATURATION_MASK = "qa_radsat"
+# The roles of all that say something of the other bands' pixels.
+MASKS = CLOUD_MASKS | {SATURATION_MASK}
 
 
 def cloudy(role: str, numbers: np.ndarray) -> np.ndarray:
     """Which of the stored numbers of a cloud mask mean cloud."""
-    return _TESTS[role](numbers.astype(np.int32))
+    return _TESTS[role](as_flags(numbers))
+
+
+def as_flags(numbers: np.ndarray) -> np.ndarray:
+    """A mask's numbers as integers. In a stack of floats, its gaps are NaN or infinite."""
+    if numbers.dtype.kind == "f":
+        numbers = np.where(np.abs(numbers) <= np.iinfo(np.uint16).max, numbers, 0)
+    return numbers.astype(np.int32)

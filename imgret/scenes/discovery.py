@@ -19,7 +19,9 @@ from imgret.io.listings import (
 )
 from imgret.io.paths import PathLike
 from imgret.scenes.catalogues import Selection, stac_products
-from imgret.scenes.model import Calibration, Product, Scene
+from imgret.scenes.given import Calibration
+from imgret.scenes.model import Product, Scene
+from imgret.scenes.pooling import Precedents, no_precedents, settle
 from imgret.scenes.products import landsat, loose, raster, sentinel2, stac
 
 logger = logging.getLogger(__name__)
@@ -73,8 +75,15 @@ def find_products(sources: Iterable[PathLike], selection: Selection | None = Non
     return [_with_usable_name(by_source[source]) for source in sorted(by_source)]
 
 
-def open_scene(product: Product, given: Calibration) -> Scene:
-    """Read a product's metadata and headers, and settle the roles and scales of its bands."""
+def open_scene(
+    product: Product, given: Calibration, precedents: Precedents = no_precedents
+) -> Scene:
+    """Read one product's metadata and headers, and settle the roles and scales of its bands."""
+    return settle(open_unsettled(product, given), precedents)
+
+
+def open_unsettled(product: Product, given: Calibration) -> Scene:
+    """The same, but any `guess` is left for `settle_all` to weigh beside other scenes'."""
     if product.problem:
         raise SceneError(product.problem)
     return KINDS[product.kind].open_scene(product, given)

@@ -1,15 +1,13 @@
-"""What one raster file says of itself, and a sample of its numbers."""
+"""What one raster file says of itself."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import product
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.io import DatasetReader
-from rasterio.windows import Window
 
 from imgret.errors import SceneError
 from imgret.geo.grid import Grid
@@ -18,6 +16,7 @@ from imgret.scenes import gdal, vrt
 from imgret.scenes.georeferencing import grid_of
 from imgret.scenes.model import Band
 from imgret.scenes.sensors import COMMON_FILL, RGB
+from imgret.scenes.snap import with_snap_metadata
 from imgret.scenes.sun_angles import sun_elevation_in
 
 # The first to hold a date wins. TIFFTAG_DATETIME is left out: it is when the file was written.
@@ -30,21 +29,24 @@ _DATE_TAGS = (
     "PRODUCT_START_TIME",
     "DATETIME",
     "DATE",
+    "SYSTEM-INDEX",
 )
 _SENSOR_TAGS = ("SENSOR", "PLATFORM", "SPACECRAFT_ID", "SPACECRAFT_NAME", "SATELLITE", "MISSION_ID")
+# GDAL keeps these when it cuts a product, and geedim copies them from Earth Engine.
+_PRODUCT_TAGS = (
+    "SYSTEM-ID",
+    "PRODUCT_URI",
+    "PRODUCT_ID",
+    "LANDSAT_PRODUCT_ID",
+    "PROCESSING_BASELINE",
+    "DATATAKE_1_SPACECRAFT_NAME",
+)
+# Fewer bands could not give heat, so SNAP's names for them are not worth looking for.
+_MIN_SNAP_BANDS = 3
 # In these data types, `COMMON_FILL` is taken as fill even if the file declares none.
 _SIGNED_DTYPES = ("int16", "int32", "float32", "float64")
 # The last bytes of a whole JPEG and of a whole PNG.
 _END_MARKERS = (b"\xff\xd9", b"IEND\xaeB`\x82")
-
-# A band is sampled in small windows, so that little of it is decoded or fetched. Their places
-# are shares of the way across and down: the middle and near each corner, or else a lattice.
-_SAMPLE_SIDE = 96
-_FEW_SPOTS = ((0.5, 0.5), (0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9))
-_LATTICE = [step / 11 for step in range(12)]
-_MANY_SPOTS = tuple(product(_LATTICE, _LATTICE))
-# Larger numbers are undeclared fill, such as float32's lowest, -3.4e38.
-_LARGEST_SAMPLE = 1e30
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Header:
         dtype: The data type of their numbers.
         date: The day of acquisition, by its tags.
         platform: Whatever its tags say of the sensor or satellite.
+        product: Whatever they say of the product that it was cut from.
         sun_elevation: In degrees, by its tags.
     """
 
@@ -67,6 +70,7 @@ class Header:
     dtype: str
     date: date | None
     platform: str
+    product: str
     sun_elevation: float | None
 
 
@@ -91,6 +95,9 @@ def read_header(path: str) -> Header:
         else:
             bands, colours = _without_alpha(bands, interpretations, dtype)
         tags = {name.upper(): value for name, value in dataset.tags().items()}
+        is_bare = len(bands) >= _MIN_SNAP_BANDS and not any(band.role for band in bands)
+        if is_bare and sidecars and dataset.driver == "GTiff" and dtype != "uint8":
+            bands, tags = with_snap_metadata(path, bands, tags)
         return Header(
             grid=grid_of(dataset),
             bands=tuple(bands),
@@ -98,6 +105,7 @@ def read_header(path: str) -> Header:
             dtype=dtype,
             date=_date_in_tags(tags),
             platform=" ".join(tags[name] for name in _SENSOR_TAGS if name in tags),
+            product=" ".join(f"{name}={tags[name]}" for name in _PRODUCT_TAGS if name in tags),
             sun_elevation=sun_elevation_in(tags),
         )
 
@@ -182,32 +190,3 @@ def _refuse_blank_tail(path: str) -> None:
         stream.seek(0)
         if not stream.read().rstrip(b"\0").endswith(_END_MARKERS):
             raise SceneError("it ends in zeros, as an unfinished download does. Download it again")
-
-
-def sample_numbers(band: Band, *, until_found: bool = False) -> np.ndarray:
-    """Read the stored numbers of a few windows spread over a band, leaving out fill.
-
-    With `until_found`, many more windows are read if those few are empty or all of one value.
-    """
-    numbers = _numbers_at(band, _FEW_SPOTS)
-    if until_found and (not numbers.size or numbers.min() == numbers.max()):
-        return _numbers_at(band, _MANY_SPOTS)
-    return numbers
-
-
-def _numbers_at(band: Band, spots: Sequence[tuple[float, float]]) -> np.ndarray:
-    rows, cols = band.shape
-    height = min(rows, _SAMPLE_SIDE)
-    width = min(cols, _SAMPLE_SIDE)
-    # In a small band, several spots give the same window.
-    corners = {
-        (int(across * (cols - width)), int(down * (rows - height))) for across, down in spots
-    }
-    windows = [Window(col, row, width, height) for col, row in sorted(corners)]
-    with gdal.reading([band.path], sidecars=False), gdal.open_raster(band.path) as dataset:
-        samples = [dataset.read(band.index, window=window).ravel() for window in windows]
-    numbers = np.concatenate(samples)
-    if np.iscomplexobj(numbers):
-        numbers = np.abs(numbers)
-    plausible = np.abs(numbers.astype(float)) < _LARGEST_SAMPLE  # false for NaN too
-    return numbers[plausible & (numbers != band.fill)]

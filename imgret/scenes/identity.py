@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imgret.errors import SceneError
 from imgret.geo.grid import Coordinates, Grid
 from imgret.io import remote
 from imgret.io.files import fingerprint
-from imgret.io.listings import content_digest
+from imgret.io.listings import container_of, content_digest, file_stamp
 from imgret.scenes import vrt
 from imgret.scenes.model import Product, Scene
 
@@ -22,25 +23,54 @@ _POINTS_FOR_HIGHER_ORDERS = (12, 25)
 
 
 class Identity(NamedTuple):
-    """A scene's key, and a digest that changes when its files do."""
+    """A scene's key, a digest that changes when its files do, and its `pixel_stamp`."""
 
     key: str
     digest: str
+    stamp: str
 
 
 def identify(product: Product, scene: Scene) -> Identity:
     """Tell which scene this is.
 
     A product is known by its acquisition and extent, so that a reprocessed one keeps its tile ids.
-    Any other remote raster is known by its URL, and a local one by its bytes, place and date.
+    Any other remote raster is known by its URL and version, and a local one by its bytes, place
+    and date.
     """
     if scene.acquisition:
-        return Identity(fingerprint(scene.acquisition, _extent(scene.grid)), product.stamp)
-    if remote.is_remote(product.files[0]):
-        unsigned_url = product.source.partition("?")[0]
-        return Identity(fingerprint(unsigned_url), product.stamp)
+        stamp = "" if remote.is_remote(scene.bands[0].path) else pixel_stamp(scene)
+        return Identity(fingerprint(scene.acquisition, _extent(scene.grid)), product.stamp, stamp)
+    if address := address_of(scene):
+        # That of an HTTP file has just been asked for.
+        stamp = pixel_stamp(scene) if remote.is_s3(address) else product.stamp
+        return Identity(fingerprint(address, product.stamp), product.stamp, stamp)
+    stamp = pixel_stamp(scene)  # first, so that a change while it is read shows later
     digest = fingerprint(sorted(map(content_digest, _files_with_pixels(product, scene))))
-    return Identity(fingerprint(digest, scene.grid.transform, str(scene.date)), digest)
+    image = [scene.image] if scene.image else []
+    key = fingerprint(digest, scene.grid.transform, str(scene.date), *image)
+    return Identity(key, digest, stamp)
+
+
+def address_of(scene: Scene) -> str | None:
+    """The URL of a remote raster that is no product, without its signature."""
+    is_remote = remote.is_remote(scene.bands[0].path)
+    return remote.unsigned(scene.source) if is_remote and not scene.acquisition else None
+
+
+def pixel_stamp(scene: Scene) -> str:
+    """A text that changes when the files of a scene's bands do. No pixel is read."""
+    paths = sorted({band.path for band in scene.bands})
+    last = paths[-1]  # a remote scene's bands are written together, so one request will do
+    if remote.is_s3(last):
+        return remote.list_s3(last).get(last, "gone")
+    if remote.is_remote(last):
+        return remote.http_stamp(last)
+    if vrt.is_vrt(last):
+        paths += vrt.sources(last)
+    try:
+        return fingerprint([file_stamp(container_of(path)) for path in paths])
+    except OSError as error:
+        raise SceneError(f"it cannot be read ({error.strerror}). Restore it") from error
 
 
 def _extent(grid: Grid) -> list[list[float]] | Grid:

@@ -8,6 +8,7 @@ import numpy as np
 
 from imgret.geo.box import Box
 from imgret.geo.resampling import Patch
+from imgret.scenes.clouds import as_flags
 from imgret.scenes.model import Band, Scene
 from imgret.scenes.sensors import INFRARED, SHORT_WAVE, sensor_named
 
@@ -94,7 +95,7 @@ def flagged_saturated(flags: np.ndarray, role: str, scene: Scene) -> np.ndarray 
     numbers = {known: number for number, known in sensor.roles.items()} if sensor else {}
     if role not in numbers or not flags.any():
         return None
-    return np.asarray(flags.astype(np.int32) & (1 << int(numbers[role]) - 1) > 0)
+    return np.asarray(as_flags(flags) & (1 << int(numbers[role]) - 1) > 0)
 
 
 def infrared_under(

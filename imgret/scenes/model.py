@@ -3,12 +3,13 @@
 import datetime
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from imgret.errors import SceneError
 from imgret.geo.grid import Grid
-from imgret.scenes.sensors import STAND_INS
+from imgret.io.remote import base_name
+from imgret.scenes.sensors import COMMON_FILL, STAND_INS
 
 # "picture" is 8-bit display colour; "raw" is anything else that is not known to be reflectance.
 Unit = Literal["reflectance", "picture", "raw"]
@@ -17,8 +18,16 @@ Unit = Literal["reflectance", "picture", "raw"]
 # the sun's height.
 NIGHT_ELEVATION = 3
 
+NO_VALID_PIXEL = "it holds no valid pixel. Leave it out"
+
 # The origin of a band's scale and offset while nothing has set them.
 _NO_ORIGIN = "none declared"
+# The same until the scene's guess is settled.
+_AWAITED = "to be settled"
+# The first word of an origin that neither the file nor the user has given.
+INFERRED = "inferred"
+# Sentinel-2's products have had an offset since this day.
+OFFSET_START = datetime.date(2022, 1, 25)
 # Stands for the source's path in a layout. No path can hold this character.
 _SOURCE_MARK = "\0"
 _BAND_FIELDS_IN_SUMMARY = ("role", "path", "unit", "scale", "offset", "origin")
@@ -35,6 +44,7 @@ class Product:
         stamp: A text that changes when its files do.
         metadata: The path of its metadata file or, for a STAC item, the item's JSON.
         problem: Why it cannot be opened, if that is already known.
+        image: Which one it is, of a file that holds several.
     """
 
     source: str
@@ -43,36 +53,18 @@ class Product:
     stamp: str = ""
     metadata: str = ""
     problem: str = ""
+    image: str = ""
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """What the user says of files: their bands, and value = scale * number + offset.
+class SeveralScenesError(SceneError):
+    """A file holds several images, which are `products` of their own."""
 
-    Attributes:
-        bands: The labels of a file's bands, in order.
-        scale: The scale, if the user gave one.
-        offset: The offset, if the user gave one.
-        overrides: True if it was given for this run, and beats the files' own tags. False if an
-            archive remembered it, and it only fills their gaps.
-        wanted: The roles to look for, where they are not the usual six.
-    """
-
-    bands: tuple[str, ...] = ()
-    scale: float | None = None
-    offset: float | None = None
-    overrides: bool = True
-    wanted: tuple[str, ...] = ()
-
-    def overridden(
-        self, bands: Sequence[str], scale: float | None, offset: float | None
-    ) -> "Calibration":
-        """The calibration that applies when the user gives these now; itself if they give none."""
-        if not bands and scale is None and offset is None:
-            return self
-        return Calibration(
-            bands=tuple(bands) or self.bands, scale=scale, offset=offset, wanted=self.wanted
+    def __init__(self, products: Sequence[Product]) -> None:
+        super().__init__(
+            f"it holds {len(products)} scenes. Ingest it, and name one of them, "
+            f"such as {base_name(products[0].files[0])}#{products[0].image}"
         )
+        self.products = products
 
 
 @dataclass(frozen=True)
@@ -117,6 +109,53 @@ class Band:
         """Whether anything has set its scale and offset, even to 1 and 0."""
         return self.origin != _NO_ORIGIN
 
+    def unscaled(self) -> "Band":
+        return replace(self, scale=1.0, offset=0.0, origin=_NO_ORIGIN)
+
+    def awaiting_scale(self) -> "Band":
+        return replace(self, origin=_AWAITED)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """value = scale * number + offset. Where that came from does not count in a comparison."""
+
+    scale: float
+    offset: float
+    origin: str = field(compare=False)
+
+    def value(self, number: float) -> float:
+        return self.scale * number + self.offset
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.origin.startswith(INFERRED)
+
+    def applied_to(self, band: Band) -> Band:
+        """The band with this scale, offset and origin."""
+        return replace(band, scale=self.scale, offset=self.offset, origin=self.origin)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a scene alone says of a scaling that it does not declare.
+
+    Attributes:
+        possible: Those that its numbers do not rule out. All the following are among them.
+        certain: The one that needs no other evidence.
+        named: The one that its names or tags speak of.
+        remembered: The one that the user gave when the archive was made.
+        shown: The one whose mark its darkest pixels bear.
+        hinted: The same by a looser test, which is enough to doubt any other.
+    """
+
+    possible: tuple[Scaling, ...]
+    certain: Scaling | None = None
+    named: Scaling | None = None
+    remembered: Scaling | None = None
+    shown: Scaling | None = None
+    hinted: Scaling | None = None
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -135,7 +174,11 @@ class Scene:
         acquisition: What all versions of the observation share, where a product tells.
         processing: A text by which those versions sort, oldest first.
         date_origin: Where the date came from, in words for the user.
-        named_by_user: Whether the roles of its bands are the ones that the user gave.
+        given_names: The user's names for its bands, if they were used.
+        image: Which one it is, of a file that holds several.
+        guess: Until `scaled` settles it, the bands that declare no scale have none.
+        assumed: What that was settled as.
+        lot: What it shares with the files whose evidence counts for it too.
     """
 
     source: str
@@ -150,7 +193,24 @@ class Scene:
     acquisition: str = ""
     processing: str = ""
     date_origin: str = ""
-    named_by_user: bool = False
+    given_names: tuple[str, ...] = ()
+    image: str = ""
+    guess: Guess | None = None
+    assumed: Scaling | None = None
+    lot: str = ""
+
+    def scaled(self, scaling: Scaling) -> "Scene":
+        """The scene with its guess settled."""
+
+        def settled(band: Band) -> Band:
+            if band.origin != _AWAITED:
+                return band
+            # An offset is there to keep 0 free for fill.
+            if scaling.offset < 0 and scaling.scale < 1 and band.fill in (None, COMMON_FILL):
+                band = replace(band, fill=0)
+            return scaling.applied_to(band)
+
+        return replace(self, bands=tuple(map(settled, self.bands)), guess=None, assumed=scaling)
 
     def band(self, role: str) -> Band | None:
         """The first band with this role or, failing that, with the role that stands in for it."""
@@ -168,12 +228,19 @@ class Scene:
             present = ", ".join(band.role for band in self.bands)
             raise SceneError(
                 f"it lacks the archive's bands {', '.join(missing)} (it has {present}). "
-                "Name its bands with --bands, or use an archive of its own"
+                f"{self._how_to_get(roles)}"
             )
         bands = tuple(
             band if band.role == role else replace(band, role=role) for role, band in found.items()
         )
         return replace(self, bands=bands)
+
+    def _how_to_get(self, roles: Sequence[str]) -> str:
+        if len({band.path for band in self.bands}) > 1 or self.acquisition:
+            return "Put the files of those bands with the rest, or use an archive of its own"
+        if len(self.bands) < len(roles):
+            return "Save it with those too, or use an archive of its own"
+        return "Name all its bands in order with --bands, or use an archive of its own"
 
     def layout(self) -> str:
         """The grid and bands as JSON, without the source's path, so that like files share it."""
@@ -183,6 +250,8 @@ class Scene:
                 "bands": [_band_to_json(band, self.source) for band in self.bands],
                 "cloud": _band_to_json(self.cloud, self.source) if self.cloud else None,
                 "saturation": self.saturation and _band_to_json(self.saturation, self.source),
+                "assumed": self.assumed and vars(self.assumed),
+                "image": self.image,
             }
         )
 
@@ -192,7 +261,8 @@ class Scene:
     ) -> "Scene":
         """Rebuild a scene from its `layout`, and what the archive stores beside that."""
         stored = json.loads(layout)
-        saturation = stored.get("saturation")  # format 1 has none
+        saturation = stored.get("saturation")  # format 1 has none of these
+        assumed = stored.get("assumed")
         return cls(
             source=source,
             name=name,
@@ -202,6 +272,8 @@ class Scene:
             sensor=sensor,
             cloud=_band_from_json(stored["cloud"], source) if stored["cloud"] else None,
             saturation=_band_from_json(saturation, source) if saturation else None,
+            assumed=Scaling(**assumed) if assumed else None,
+            image=stored.get("image", ""),
         )
 
     def summary(self) -> dict[str, object]:

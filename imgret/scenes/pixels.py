@@ -14,7 +14,6 @@ import numpy as np
 from imgret.errors import SceneError
 from imgret.geo.box import Box
 from imgret.geo.resampling import Patch
-from imgret.io.remote import is_remote
 from imgret.scenes.clouds import cloudy
 from imgret.scenes.infrared import (
     InfraredWindow,
@@ -24,6 +23,7 @@ from imgret.scenes.infrared import (
     infrared_under,
 )
 from imgret.scenes.model import Band, Scene
+from imgret.scenes.overviews import overviews_will_do, without_leaks
 from imgret.scenes.sensors import RGB, SHORT_WAVE
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ def open_pixels(scene: Scene, ranges: Ranges, *, preview: bool = False) -> Itera
         for path, bands in bands_by_path.items():
             dataset = stack.enter_context(gdal.open_raster(path))
             # With sidecars, GDAL would take overviews from an .ovr file, which is not checked.
-            may_skip = preview or (not sidecars and _overviews_will_do(dataset, bands, scene))
-            files.append(_OpenFile(dataset, bands, scene, may_skip))
+            may_skip = preview or (not sidecars and overviews_will_do(dataset, bands, scene))
+            files.append(_OpenFile(dataset, bands, scene, may_skip, preview))
 
         def read(box: Box, shape: tuple[int, int]) -> Pixels:
             layers = _Layers()
@@ -117,18 +117,6 @@ def _bands_by_path(scene: Scene) -> dict[str, list[Band]]:
     return by_path
 
 
-def _overviews_will_do(dataset: "DatasetReader", bands: list[Band], scene: Scene) -> bool:
-    """Whether to shrink these bands of a file by reading its overviews.
-
-    Overviews are far cheaper to decode from JPEG 2000 or to fetch. But they would average a hot
-    pixel away, and classes and palette indexes cannot be averaged.
-    """
-    if dataset.driver != "JP2OpenJPEG" and not is_remote(bands[0].path):
-        return False
-    exact = (*infrared_bands(scene), scene.cloud, scene.saturation)
-    return not any(band in exact or band.palette for band in bands)
-
-
 class _Layers:
     """What has been read of a scene, each band on its own grid and under its role."""
 
@@ -160,11 +148,13 @@ class _Window:
         ranges: The start and stop of its rows, and of its columns, as rasterio takes them.
         shape: The rows and columns to read it as, which are fewer if pixels are skipped.
         box: Where it lies, in the scene's pixels.
+        skip: How many of the file's pixels along a side one that is read stands for.
     """
 
     ranges: tuple[tuple[int, int], tuple[int, int]]
     shape: tuple[int, int]
     box: Box
+    skip: int
 
 
 @dataclass(frozen=True)
@@ -175,6 +165,7 @@ class _OpenFile:
     bands: list[Band]
     scene: Scene
     may_skip: bool
+    preview: bool
 
     def read(self, box: Box, shape: tuple[int, int], ranges: Ranges, layers: _Layers) -> None:
         """Add to `layers` all that is needed to resample `box` to `shape`."""
@@ -184,6 +175,8 @@ class _OpenFile:
         window = self._window(box, shape)
         out_shape = (len(indexes), *window.shape)
         numbers = self.dataset.read(indexes, window=window.ranges, out_shape=out_shape)
+        if window.skip > 1 and not self.preview:
+            numbers = without_leaks(numbers, self.dataset, self.bands, window.ranges, window.skip)
         hidden = self._hidden(window, numbers)
         for band, plane in zip(self.bands, numbers, strict=True):
             if band is self.scene.saturation:
@@ -215,6 +208,7 @@ class _OpenFile:
             ranges=((top, bottom), (left, right)),
             shape=(math.ceil((bottom - top) / skip), math.ceil((right - left) / skip)),
             box=Box(left * step_x, top * step_y, right * step_x, bottom * step_y),
+            skip=skip,
         )
 
     def _hidden(self, window: _Window, numbers: np.ndarray) -> np.ndarray | None:

@@ -14,6 +14,7 @@ from imgret.archive.snapshot import Snapshot
 from imgret.geo.box import Box
 from imgret.geo.joining import Joins
 from imgret.heat.figures import Figures, combine, table_of
+from imgret.scenes.sensors import family_of
 from imgret.tiles.hot_objects import ObjectRecord, Place
 
 
@@ -138,7 +139,7 @@ class Events:
 
 def acquisition_of(scene: SceneRecord) -> object:
     """What the scenes of one pass share. A scene without a date is alone."""
-    return (scene.date, scene.sensor) if scene.date else scene.serial
+    return (scene.date, family_of(scene.sensor)) if scene.date else scene.serial
 
 
 def _joined(members: Sequence[Member]) -> Iterable[list[Member]]:

@@ -10,12 +10,13 @@ import numpy as np
 from imgret.archive.fields import TILE_FIELDS
 from imgret.heat.figures import FIGURES, combine, table_of
 from imgret.search.events import Event
-from imgret.tiles.record import UNKNOWN_CLOUD, own_figures
+from imgret.tiles.record import AS_OBJECTS, NOT_SOUGHT, UNKNOWN_CLOUD, own_figures
 
 Columns = dict[str, np.ndarray]
 
 # Decimals of a degree: about a metre.
 DEGREE_DIGITS = 5
+_AMOUNTS = ("hot_pixels", "hot_area")
 _DIGITS = {
     "hot_pixels": 0,
     "hot_area": 0,
@@ -35,7 +36,9 @@ def tile_figure(name: str, column: Callable[[str], np.ndarray]) -> np.ndarray:
     """One figure of some tiles. `column` gives a field of their records."""
     values = column(name).astype(float)
     if name == "confidence":
-        values[~column("judged")] = np.nan
+        values[column("sought") != AS_OBJECTS] = np.nan
+    elif name in _AMOUNTS:
+        values[column("sought") == NOT_SOUGHT] = np.nan
     elif name == "cloud":
         values[values == UNKNOWN_CLOUD] = np.nan
     elif name == "lower_bound":
@@ -59,16 +62,18 @@ def of_groups(tiles: np.ndarray, owners: np.ndarray, count: int) -> Columns:
     warm = np.flatnonzero(tiles["confidence"])
     heat = combine(own_figures(tiles[warm]), owners[warm], count)
     heat["confidence"] = np.where(
-        total(tiles["judged"]) > 0, np.fmax(heat["confidence"], 0), np.nan
+        total(tiles["sought"] == AS_OBJECTS) > 0, np.fmax(heat["confidence"], 0), np.nan
     )
     # What overlapping tiles share belongs to the later, which a group need not have.
-    for name in ("hot_pixels", "hot_area"):
+    for name in _AMOUNTS:
         np.fmax.at(heat[name], owners[warm], tiles[name][warm])
 
     cloud = tile_figure("cloud", tiles.__getitem__)
     seen = np.where(np.isnan(cloud), 0, tiles["valid"])
     cloudy = total(np.nan_to_num(cloud) * seen)
     columns = _heat_columns(heat)
+    for name in _AMOUNTS:
+        columns[name][total(tiles["sought"] != NOT_SOUGHT) == 0] = np.nan
     columns["cloud"] = cloudy / np.where(total(seen) > 0, total(seen), np.nan)
     columns["valid"] = total(tiles["valid"]) / total(None).clip(1) / 100
     return _rounded(columns)

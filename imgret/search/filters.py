@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from imgret.archive.fields import TILE_FIELDS, scene_values
+from imgret.archive.fields import HEAT_FIELDS, TILE_FIELDS, scene_values
 from imgret.archive.snapshot import Snapshot
+from imgret.errors import InputError
 from imgret.options.shared import AreaLike, DayLike, Filters
 from imgret.search.conditions import Condition
 from imgret.search.figures import Columns, tile_figure
@@ -57,6 +58,7 @@ class Filter:
 
         The figures named in `also` are tested on single tiles too.
         """
+        self._refuse_tests_of_unknown_heat(snapshot)
         conditions = [c for c in self.conditions() if c.field in also or c.field not in TILE_FIELDS]
         if not conditions and self.bbox is None:
             return None
@@ -70,6 +72,14 @@ class Filter:
 
             mask &= area_mask(snapshot, parse_area(self.bbox))
         return mask
+
+    def _refuse_tests_of_unknown_heat(self, snapshot: Snapshot) -> None:
+        """An empty answer would read as "no heat"."""
+        tested = [test.field for test in self.conditions() if test.field in HEAT_FIELDS]
+        if tested and (cause := snapshot.settings.why_no_heat()):
+            raise InputError(
+                f"--where cannot test {tested[0]}. The archive's heat is unknown: {cause}."
+            )
 
     def mask(self, snapshot: Snapshot) -> np.ndarray | None:
         """Which live rows pass as tiles; None if there is no condition."""

@@ -59,8 +59,8 @@ class Hit:
     distance: float | None
     heat_distance: float | None
     look_distance: float | None
-    hot_pixels: int
-    hot_area: float
+    hot_pixels: int | None
+    hot_area: float | None
     lon: float | None
     lat: float | None
     cloud: float | None

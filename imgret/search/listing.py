@@ -15,6 +15,7 @@ from imgret.search.filters import Filter, rows_in
 from imgret.search.grouping import ByScene, grouping
 from imgret.search.hits import make_hits
 from imgret.search.results import Results
+from imgret.tiles.record import NOT_SOUGHT
 
 
 def list_matches(snapshot: Snapshot, options: ListOptions) -> Results:
@@ -56,6 +57,7 @@ def roll_up(snapshot: Snapshot, options: RollUpOptions) -> list[dict[str, Any]]:
     tiles = by_scene()
     hot_tiles = by_scene(snapshot.column("hot_pixels")[rows] > 0)
     hot_areas = by_scene(snapshot.column("own_area")[rows])
+    measured = by_scene(snapshot.column("sought")[rows] != NOT_SOUGHT)
     columns = [scene_values(snapshot, field.lower()) for field in fields]
     groups = defaultdict(list)
     for scene, *values in zip(snapshot.scenes, *columns, strict=True):
@@ -65,12 +67,14 @@ def roll_up(snapshot: Snapshot, options: RollUpOptions) -> list[dict[str, Any]]:
     totals = []
     for key in sorted(groups, key=lambda values: [value or "" for value in values]):
         serials = groups[key]
-        figures = {
+        figures: dict[str, int | None] = {
             "scenes": len(serials),
             "hot_scenes": int(np.count_nonzero(hot_tiles[serials])),
             "tiles": int(tiles[serials].sum()),
             "hot_tiles": int(hot_tiles[serials].sum()),
             "max_hot_area": round(float(hot_areas[serials].max())),
         }
+        if not measured[serials].any():
+            figures |= dict.fromkeys(("hot_scenes", "hot_tiles", "max_hot_area"))
         totals.append(dict(zip(fields, key, strict=True)) | figures)
     return totals[: options.k]

@@ -1,10 +1,13 @@
 """Examples given as files or arrays, cut and described just as an ingest would."""
 
 import math
+import os
 from dataclasses import replace
 
 import numpy as np
 
+from imgret.archive.freshness import require_unchanged
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import SceneError
 from imgret.features.colours import brightness
@@ -15,10 +18,12 @@ from imgret.geo.grid import Grid
 from imgret.geo.tiling import Frame, crossed, frame_of, in_pixels
 from imgret.heat.block import asks_for_heat
 from imgret.heat.seams import Findings
+from imgret.io.remote import is_remote
 from imgret.options.examples import Example
 from imgret.scenes.arrays import array_scene, as_bands
+from imgret.scenes.given import Calibration
 from imgret.scenes.infrared import infrared_bands
-from imgret.scenes.model import Calibration, Scene
+from imgret.scenes.model import Scene
 from imgret.scenes.pixels import Reader, array_reader, open_pixels
 from imgret.scenes.sensors import INFRARED, STAND_INS
 from imgret.search.resolved import (
@@ -41,18 +46,51 @@ _ON_EDGE = 0.01
 
 
 def from_file(source: str, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
+    scene = _admitted(_opened(source, example, snapshot), snapshot.settings)
+    return _from_scene(scene, example, str(example), snapshot, counter)
+
+
+def shows_heat(example: Example, snapshot: Snapshot) -> bool:
+    """Whether an example is a file with heat in its own bands, which the archive may lack."""
+    source = os.fspath(example.source) if isinstance(example.source, str | os.PathLike) else ""
+    if not (os.path.exists(source) or is_remote(source)):
+        return False
+    try:
+        scene = _opened(source, example, snapshot, wanted=INFRARED)
+    except SceneError:  # the bands that the archive does use have been read already
+        return False
+    if not infrared_bands(scene):
+        return False
+    scene = scene.only(INFRARED)
+    frame = _frame(scene.grid, example, snapshot.settings)
+    heat = SceneHeat(scene, frame, snapshot.settings)
+    with open_pixels(scene, {}) as read:
+        cut = _chosen(read, heat, crossed(*frame.lattice(0)), counter=False)
+    return bool(asks_for_heat(cut.tiles[0]))
+
+
+def _opened(
+    source: str, example: Example, snapshot: Snapshot, wanted: tuple[str, ...] = ()
+) -> Scene:
     from imgret.scenes.discovery import find_products, open_scene
 
     products = find_products([source])
     if len(products) != 1:
         raise SceneError(f"it holds {len(products)} scenes. Name just one")
-    settings = snapshot.settings
-    given = settings.calibration.overridden(example.bands, example.scale, example.offset)
-    scene = _admitted(open_scene(products[0], given), settings)
-    return from_scene(scene, example, str(example), snapshot, counter)
+    given = snapshot.settings.calibration.overridden(example.bands, example.scale, example.offset)
+    given = replace(given, wanted=wanted or given.wanted)
+    return open_scene(products[0], given, snapshot.catalogue.scenes.scalings_of)
 
 
-def from_scene(
+def from_source(
+    record: SceneRecord, example: Example, label: str, snapshot: Snapshot, counter: bool
+) -> Resolved:
+    """A part of one of the archive's own scenes."""
+    require_unchanged(snapshot, record)
+    return _from_scene(record.scene, example, label, snapshot, counter)
+
+
+def _from_scene(
     scene: Scene, example: Example, label: str, snapshot: Snapshot, counter: bool
 ) -> Resolved:
     frame = _frame(scene.grid, example, snapshot.settings)

@@ -48,7 +48,7 @@ def _named(source: str, example: Example, snapshot: Snapshot, counter: bool) -> 
     row = snapshot.find_tile(source)
     if row is not None:
         return _stored(np.array([row]), example, snapshot, counter)
-    from imgret.search.patches import from_file, from_scene  # a query by tile starts without them
+    from imgret.search.patches import from_file, from_source  # a query by tile starts without them
 
     if os.path.exists(source) or is_remote(source):
         return from_file(source, example, snapshot, counter)
@@ -59,7 +59,7 @@ def _named(source: str, example: Example, snapshot: Snapshot, counter: bool) -> 
         )
     if example.window is None and example.area is None and example.place is None:
         return _stored(snapshot.rows_of(record.serial), example, snapshot, counter)
-    return from_scene(record.scene, example, str(example), snapshot, counter)
+    return from_source(record, example, str(example), snapshot, counter)
 
 
 def _stored(rows: np.ndarray, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
@@ -91,12 +91,12 @@ def _at_place(example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
     stored = _stored(rows, example, snapshot, counter)
     if example.place:
         return stored
-    from imgret.search.patches import from_scene
+    from imgret.search.patches import from_source
 
-    scene = snapshot.scene(int(stored.tiles["scene"][0])).scene
+    scene = snapshot.scene(int(stored.tiles["scene"][0]))
     try:
-        return from_scene(scene, example, f"{example} in {scene.name}", snapshot, counter)
-    except SceneError:  # the source has gone, but its tiles are still known
+        return from_source(scene, example, f"{example} in {scene.name}", snapshot, counter)
+    except SceneError:  # the source has gone or changed, but its tiles are still known
         return stored
 
 

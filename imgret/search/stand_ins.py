@@ -20,7 +20,8 @@ def nearest_in_colour(pixels: np.ndarray, roles: Sequence[str], snapshot: Snapsh
     whole[0, [bands.index(role) for role in roles]] = pixels
     (own,) = spectrum(brightness(whole))
     known = np.isfinite(own)
-    rows = np.flatnonzero(snapshot.live_mask() & (snapshot.column("confidence") == 0))
+    is_sound = ~np.isin(snapshot.column("scene"), [scene.serial for scene in snapshot.damaged])
+    rows = np.flatnonzero(snapshot.live_mask() & is_sound & (snapshot.column("confidence") == 0))
     if not (known.any() and len(rows)):
         raise SceneError(
             "it lacks some of the archive's bands, and has no heat to search by instead. "

@@ -11,11 +11,14 @@ from imgret.features.statistics import looks_cloudy
 from imgret.geo.grid import Grid
 from imgret.geo.tiling import Frame
 from imgret.heat.seams import Findings
-from imgret.scenes.infrared import InfraredWindow
+from imgret.scenes.infrared import InfraredWindow, infrared_bands
 from imgret.scenes.pixels import Reader
 from imgret.tiles.heat import SceneHeat
-from imgret.tiles.record import blank_tiles
+from imgret.tiles.record import AS_OBJECTS, NOT_SOUGHT, blank_tiles
 from imgret.tiles.settings import Settings
+
+# Open water reflects less near infrared than this.
+WATER_NIR = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class _Block:
     values: np.ndarray
     cloud: np.ndarray | None
     infrared: InfraredWindow | None
+    # The places in `values` of near infrared and the short-wave bands, if heat is sought.
+    heat_bands: list[int]
 
 
 def batch_size(settings: Settings) -> int:
@@ -76,19 +81,33 @@ def _read_block(read: Reader, heat: SceneHeat, origins: np.ndarray) -> _Block:
     if infrared and frame.box != scene.grid.box:
         # A window that is drawn tightly round heat does not hold the ground to judge it by.
         infrared = read(heat.with_surroundings(box), (rows, cols)).infrared
-    return _Block(corner, window.values, cloud, infrared)
+    heat_bands = [scene.bands.index(band) for band in infrared_bands(scene)] if infrared else []
+    return _Block(corner, window.values, cloud, infrared, heat_bands)
 
 
 def _cut(block: _Block, frame: Frame, origins: np.ndarray) -> Cut:
     inside = origins - block.corner
     pixels = _windows(block.values, inside, frame)
-    known = _fill_gaps(pixels)
     tiles = blank_tiles(len(origins))
+    gaps = np.isnan(pixels)
+    known = _fill_gaps(pixels, gaps) if gaps.any() else None
+    if block.heat_bands:
+        is_blind = known is not None and _is_blind(pixels, gaps, block.heat_bands)
+        tiles["sought"] = np.where(is_blind, NOT_SOUGHT, AS_OBJECTS)
     tiles["row"], tiles["col"] = origins.T
     tiles["valid"] = 100 if known is None else np.ceil(100 * known.mean((1, 2)))
     if block.cloud is not None:
         tiles["cloud"] = _cloud_cover(_windows(block.cloud[None], inside, frame)[:, 0], known)
     return Cut(tiles, pixels)
+
+
+def _is_blind(pixels: np.ndarray, gaps: np.ndarray, heat_bands: list[int]) -> np.ndarray:
+    """Which tiles have no pixel with both short-wave bands, and so could hide any heat."""
+    nir, *short_wave = heat_bands
+    lacks_short_wave = np.all(np.any(gaps[:, short_wave], 1), (1, 2))
+    # Over water those bands are often clipped to zero, which is also the number for fill.
+    is_water = pixels[:, nir].mean((1, 2)) < WATER_NIR
+    return np.asarray(lacks_short_wave & (gaps[:, nir].all((1, 2)) | ~is_water))
 
 
 def _without_fill(cut: Cut) -> Cut:
@@ -112,11 +131,8 @@ def _windows(values: np.ndarray, origins: np.ndarray, frame: Frame) -> np.ndarra
     return every_window[origins[:, 0], origins[:, 1]]
 
 
-def _fill_gaps(pixels: np.ndarray) -> np.ndarray | None:
-    """Put each band's mean in its gaps. Returns the pixels that had any data; None if all had."""
-    gaps = np.isnan(pixels)
-    if not gaps.any():
-        return None
+def _fill_gaps(pixels: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Put each band's mean in its gaps. Returns the pixels that had any data."""
     pixels[gaps] = 0
     counts = np.maximum((~gaps).sum((2, 3), keepdims=True), 1)
     means = pixels.sum((2, 3), keepdims=True) / counts

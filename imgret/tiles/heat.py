@@ -28,6 +28,7 @@ from imgret.tiles.hot_objects import (
     footprints_of,
     outline_of,
 )
+from imgret.tiles.record import AS_OBJECTS
 from imgret.tiles.settings import Settings
 
 # The pixel size taken for hot areas where neither the scene nor the archive has one: Sentinel-2's.
@@ -91,7 +92,6 @@ class SceneHeat:
         """Fill in the heat of all the frame's tiles, and return the objects that they hold."""
         if not findings:
             return []
-        tiles["judged"] = True
         objects = all_objects(findings, self.pixel_metres)
         if not objects:
             return []
@@ -186,6 +186,7 @@ def _fill_in(tiles: np.ndarray, measured: Sequence[Measured]) -> None:
     figures["hot_pixels"] = figures["hot_pixels"].round()
     own_figures = combine(table_of(own), owners, len(positions))
     tiles[list(FIGURES.names or ())][positions] = figures
+    tiles["sought"][positions] = AS_OBJECTS  # a folded core may fill a tile with gaps
     tiles["own_area"][positions] = own_figures["hot_area"]
     tiles["own_power"][positions] = own_figures["power_mw"]
     measures = [tile_measures(parts[position]) for position in positions.tolist()]

@@ -6,6 +6,8 @@ from imgret.heat.figures import FIGURES
 from imgret.heat.measures import MEASURES, format_1_confidence
 
 UNKNOWN_CLOUD = 255
+# Heat is not sought where there is no infrared. Format 1 tested single pixels.
+NOT_SOUGHT, AS_OBJECTS, AS_PIXELS = range(3)
 # Its fields are in order of size, so that they are aligned without padding.
 TILE = np.dtype(
     [
@@ -25,7 +27,7 @@ TILE = np.dtype(
         ("temperature_k", "<f2"),
         ("saturated", "<f2"),
         ("lower_bound", "?"),
-        ("judged", "?"),  # whether hot objects were sought: not without infrared, nor in format 1
+        ("sought", "u1"),  # how heat was looked for in it
         ("valid", "u1"),  # per cent
         ("cloud", "u1"),  # per cent
     ]
@@ -36,12 +38,12 @@ _BLANK["cloud"] = UNKNOWN_CLOUD
 
 
 def blank_tiles(count: int) -> np.ndarray:
-    """Records of no heat and of unknown cloud."""
+    """Records of unknown heat and cloud."""
     return np.full(count, _BLANK)
 
 
-def as_current(tiles: np.ndarray) -> np.ndarray:
-    """Tiles of any archive format as `TILE` records."""
+def as_current(tiles: np.ndarray, has_infrared: bool = True) -> np.ndarray:
+    """Tiles of any archive format as `TILE` records. Format 1's do not say if they had infrared."""
     if tiles.dtype == TILE:
         return tiles
     current = blank_tiles(len(tiles))
@@ -49,6 +51,7 @@ def as_current(tiles: np.ndarray) -> np.ndarray:
     for name in stored.intersection(TILE.names or ()):
         current[name] = tiles[name]
     if "confidence" not in stored:
+        current["sought"] = AS_PIXELS if has_infrared else NOT_SOUGHT
         hot = np.flatnonzero(tiles["hot_pixels"])
         old = tiles[hot]
         current["confidence"][hot] = format_1_confidence(old["hot_pixels"], old["peak"])
@@ -62,8 +65,13 @@ def own_figures(tiles: np.ndarray) -> np.ndarray:
     figures["hot_pixels"] *= tiles["own_area"] / np.where(tiles["hot_pixels"], tiles["hot_area"], 1)
     figures["hot_area"] = tiles["own_area"]
     figures["power_mw"] = tiles["own_power"]
-    figures["confidence"][~tiles["judged"]] = np.nan
+    figures["confidence"][tiles["sought"] != AS_OBJECTS] = np.nan
     return figures
+
+
+def hot_pixels_of(tile: np.void) -> int | None:
+    """None where heat cannot be measured."""
+    return None if tile["sought"] == NOT_SOUGHT else int(tile["hot_pixels"])
 
 
 def tile_id(scene_key: str, row: int, col: int) -> str:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from imgret.errors import ModelError, SceneError
 from imgret.features.descriptors import VERSION, Block
-from imgret.scenes.model import Calibration, Scene
+from imgret.scenes.given import Calibration
+from imgret.scenes.model import Scene
+from imgret.scenes.sensors import INFRARED, STAND_INS, is_unnamed
 
 if TYPE_CHECKING:
     from imgret.features.extractor import Extractor
@@ -27,6 +29,7 @@ class Settings:
         reflectance: Whether most of the first scenes were reflectance.
         weights: A folder that holds the network's weights.
         model_digest: A fingerprint of the user's own model files.
+        refusal: Why its features may not be loaded, if they may not. It is not stored.
     """
 
     bands: tuple[str, ...]
@@ -42,10 +45,20 @@ class Settings:
     weights: str | None = None
     model_digest: str = ""
     descriptor_version: int = VERSION
+    refusal: str = ""
+
+    @property
+    def code(self) -> tuple[str, ...]:
+        return functions_in(self.features)
+
+    def require_acceptance(self) -> None:
+        if self.refusal:
+            raise ModelError(self.refusal)
 
     def extractor(self) -> "Extractor":
         from imgret.features.extractor import load_extractor, model_digest
 
+        self.require_acceptance()
         if self.descriptor_version != VERSION or model_digest(self.features) != self.model_digest:
             raise ModelError(
                 f"The features {self.features} have changed since the archive was made. "
@@ -65,8 +78,35 @@ class Settings:
             )
         return scene
 
+    def why_no_heat(self) -> str | None:
+        """Why heat cannot be measured in the archive's scenes, and the way out; None if it can."""
+        usable = set(self.bands) - self.ranges.keys()
+        lacking = [role for role in INFRARED if usable.isdisjoint((role, STAND_INS.get(role)))]
+        if not lacking:
+            return None
+        if self.has_lost_names:
+            return (
+                f"its {len(self.bands)} bands have no names. Ingest into a new archive, and name "
+                "them in order with --bands, in words such as blue,green,red,nir08,swir16,swir22"
+            )
+        if set(lacking) <= set(self.bands):
+            return (
+                "its infrared bands are not known to be reflectance. "
+                "Ingest into a new archive with --scale and --offset"
+            )
+        return (
+            f"it lacks the bands {', '.join(lacking)}. Ingest scenes with those into a new archive"
+        )
+
+    @property
+    def has_lost_names(self) -> bool:
+        """Whether its bands may be those of heat, for all that anything says."""
+        return len(self.bands) >= len(INFRARED) and all(map(is_unnamed, self.bands))
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        stored = asdict(self)
+        del stored["refusal"]
+        return json.dumps(stored)
 
     @classmethod
     def from_json(cls, text: str) -> "Settings":
@@ -81,6 +121,12 @@ class Settings:
     def summary(self) -> dict[str, Any]:
         """The settings that a user chooses."""
         return {name: getattr(self, name) for name in _SHOWN}
+
+
+def functions_in(features: str) -> tuple[str, ...]:
+    """The Python functions among some features, each as module:function."""
+    names = features.split("+")
+    return tuple(name for name in names if ":" in name and not name.endswith(".onnx"))
 
 
 def _with_tuples(table: dict[str, Any]) -> dict[str, Any]:

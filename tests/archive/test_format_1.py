@@ -2,17 +2,20 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from builders import ROOT, SAMPLE, archive_of, at, ground, ingest, scene, with_lava, write
+from exporters import S2, plain
 
 import imgret
 from imgret.archive.catalogue import Catalogue
 from imgret.pictures.rendering import MARK
 from imgret.pictures.tiles import pictures_of
+from imgret.tiles.record import AS_PIXELS
 
 FLOW = "simulated_alder_2024-04-02.tif"
 
@@ -137,6 +140,53 @@ def test_a_watch_takes_all_the_heat_of_its_counter_example_again(tmp_path):
     with closing(Catalogue(archive.folder)) as catalogue:
         (watch,) = catalogue.watches.all()
         tiles = watch.tiles[:2].copy()
-        tiles["judged"] = False
+        tiles["sought"] = AS_PIXELS
         catalogue.watches.put(replace(watch, descriptors=watch.descriptors[:2], tiles=tiles))
     assert ingest(fires, archive.folder).alerts == 0
+
+
+def with_receiver(archive, receiver):
+    """As its maker left it: a watch that has a receiver, and no record of who set that."""
+    with closing(sqlite3.connect(archive.folder / "catalogue.sqlite")) as connection, connection:
+        for path in (archive.folder / "data").iterdir():
+            stamp = [path.stat().st_mtime_ns, path.name]
+            connection.execute("UPDATE files SET modified = ? WHERE name = ?", stamp)
+        notify = "UPDATE watches SET definition = json_set(definition, '$.notify', json_array(?))"
+        connection.execute(notify, [str(receiver)])
+    time.sleep(0.05)  # the clock of a file system moves in steps
+
+
+@pytest.mark.parametrize("copier", [None, shutil.copy, shutil.copy2])
+def test_upgrading_keeps_its_makers_receivers_but_not_a_copys(old, tmp_path, copier):
+    receiver = tmp_path / "alerts.jsonl"
+    with_receiver(old, receiver)
+    folder = old.folder
+    if copier:
+        folder = shutil.copytree(folder, tmp_path / "copy", copy_function=copier)
+    for seed in (1, 2):
+        path = scene(tmp_path / f"{seed}.tif", with_lava(ground(seed), height=20, width=20))
+        result = imgret.ingest(path, folder, workers=0)
+        assert result.alerts == 1 and bool(result.undelivered) == bool(copier)
+    assert receiver.exists() != bool(copier)
+
+
+def test_the_first_ingest_lets_later_damage_be_confined(old, tmp_path):
+    imgret.ingest(scene(tmp_path / "s.tif"), old.folder, workers=0)
+    path = max(old.folder.glob("data/*.tiles.npy"), key=lambda path: path.stat().st_size)
+    content = path.read_bytes()
+    path.write_bytes(content[:-20] + bytes([content[-20] ^ 1]) + content[-19:])
+    assert len(old.check().set_aside) == 1
+    assert len(old.list(group="scene")) == 9
+
+
+def test_an_offset_that_it_guessed_wrongly_is_put_right(tmp_path):
+    values = with_lava(ground())
+    write(tmp_path / "in/dark.tif", plain(values), S2)
+    write(tmp_path / "in/bright.tif", plain(values + 0.1), S2)
+    archive = archive_of(tmp_path / "in", tmp_path / "a", offset=-0.1)
+    database = archive.snapshot().catalogue.database
+    database.rows("UPDATE layouts SET json = replace(json, '--offset', 'Sentinel-2 with')")
+    database.rows("UPDATE scenes SET format = 1, lot = NULL")
+    database.rows("UPDATE state SET settings = json_set(settings, '$.calibration.offset', NULL)")
+    (inferred,) = ingest(tmp_path / "in", archive.folder).inferred
+    assert (inferred.scenes, inferred.offset) == (2, 0)

@@ -27,6 +27,7 @@ def test_catalogues_that_cannot_be_read(copy, tmp_path):
     with pytest.raises(ArchiveError, match="format 99"):
         imgret.Archive.open(copy)
     (copy / "catalogue.sqlite").write_text("junk " * 1000)
+    next(copy.glob("*.spare")).unlink()
     with pytest.raises(DamagedArchiveError):
         imgret.Archive.open(copy)
 

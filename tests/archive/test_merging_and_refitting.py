@@ -17,7 +17,7 @@ def test_segments_merge_and_dead_files_go(tmp_path, monkeypatch):
         ingest(path, tmp_path / "a")
     archive = imgret.Archive.open(tmp_path / "a")
     assert [segment["tiles"] for segment in archive.info()["segments"]] == [64, 16, 8, 4]
-    assert len(list((tmp_path / "a/data").iterdir())) == 4 * 5 + 1
+    assert len(list((tmp_path / "a/data").iterdir())) == 4 * 6 + 1
     assert all(archive.query(path)[0].scene == path.name for path in paths)
 
     tile = archive.list(where="scene = 20.tif")[0].tile

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -148,6 +149,18 @@ def test_other_origins_and_hosts_are_refused(site, headers):
     )
 
 
+def test_without_the_token_nothing_is_read_or_judged(site):
+    root, token = site.url[:-1].rsplit("/", 1)
+    for start in (f"{root}/", f"{root}/{token[:-1]}/", f"{root}/{token}x/", f"{root}/é/"):
+        for answer in (
+            requests.get(start),
+            requests.get(f"{start}api/archive"),
+            requests.post(f"{start}api/judge", json={}),
+        ):
+            assert answer.status_code == 403 and token not in answer.text
+    assert requests.get(site.url[:-1]).url == site.url
+
+
 def test_nothing_but_the_archive_is_served(site):
     outside = str(SAMPLE / "simulated_flow.tif")
     for pointer in (
@@ -158,16 +171,20 @@ def test_nothing_but_the_archive_is_served(site):
     ):
         assert requests.post(f"{site.url}api/search", json={"like": [pointer]}).status_code == 400
     assert requests.post(f"{site.url}api/upload?name=x.vrt", b"x").status_code == 400
-    connection = http.client.HTTPConnection(site.url[7:-1])
-    for path in ("/../server.py", "/%2e%2e/server.py", "/leaflet/../__init__.py"):
-        connection.request("GET", path)
+    connection = http.client.HTTPConnection(urlsplit(site.url).netloc)
+    for path in ("../server.py", "%2e%2e/server.py", "leaflet/../__init__.py"):
+        connection.request("GET", urlsplit(site.url).path + path)
         response = connection.getresponse()
         assert (response.status, response.read()) == (404, b"Not Found")
 
 
 def test_large_uploads_are_refused_unread(site):
-    connection = http.client.HTTPConnection(site.url[7:-1])
-    connection.request("POST", "/api/upload?name=x.tif", headers={"Content-Length": str(1 << 30)})
+    connection = http.client.HTTPConnection(urlsplit(site.url).netloc)
+    connection.request(
+        "POST",
+        urlsplit(site.url).path + "api/upload?name=x.tif",
+        headers={"Content-Length": str(1 << 30)},
+    )
     response = connection.getresponse()
     assert response.status == 413 and "limit" in json.load(response)["error"]
 

@@ -20,7 +20,7 @@ from builders import (
 )
 from heat_builders import blob, glow
 
-from imgret.heat.sun import sun_distance
+from imgret.geo.sun import sun_distance
 from imgret.pictures.tiles import pictures_of
 from imgret.scenes.sun_angles import sun_elevation_in
 

@@ -4,17 +4,10 @@ import numpy as np
 import pytest
 from heat_builders import blob, glow, ground, objects, painted, read
 
+from imgret.geo.sun import LANDSAT_OVERPASS, overpass_time, sun_distance, sun_elevation
 from imgret.heat.figures import Figures, combine, table_of
 from imgret.heat.radiometry import measure
-from imgret.heat.sun import (
-    LANDSAT_OVERPASS,
-    MSI,
-    OLI,
-    Sunlight,
-    overpass_time,
-    sun_distance,
-    sun_elevation,
-)
+from imgret.heat.sun import MSI, OLI, Sunlight
 
 
 def mixed(values, kelvin, sun_height, peak=0.8):

@@ -133,8 +133,8 @@ def test_a_failed_url_works_later_and_a_changed_one_is_read_again(web, tmp_path)
     archive = archive_of(url, tmp_path / "a")
     assert ingest(url, tmp_path / "a").unchanged == 1
     scene(web.root / "s.tif", with_lava(ground()))
-    assert ingest(url, tmp_path / "a").replaced == 1
-    assert [(hit.source, hit.hot_pixels) for hit in archive.list()] == [(url, 9)]
+    assert ingest(url, tmp_path / "a").scenes == 1
+    assert [(hit.source, hit.hot_pixels) for hit in archive.list()] == [(url, 9), (url, 0)]
 
 
 def test_an_api_search_pages_and_reads_only_what_is_asked(web, tmp_path):

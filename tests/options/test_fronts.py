@@ -120,8 +120,8 @@ def query_fronts(archive):
         return [hit.tile for hit in archive.query(**{"like": tile} | options)]
 
     def page(options):
-        client = TestClient(create_app(Session(archive, None, None)), "http://127.0.0.1")
-        answer = client.post("/api/search", json={"like": [{"tile": tile}]} | options).json()
+        client = TestClient(create_app(Session(archive, None, None), "t"), "http://127.0.0.1")
+        answer = client.post("/t/api/search", json={"like": [{"tile": tile}]} | options).json()
         if "error" in answer:
             raise InputError(answer["error"])
         return [feature["properties"]["tile"] for feature in answer["features"]]
@@ -184,7 +184,7 @@ def test_a_box_of_three_numbers_loads_in_no_table(key):
 
 
 def test_advice_from_deep_inside_is_spelled_for_the_caller(sample, tmp_path):
-    path = write(tmp_path / "rgb.tif", np.ones((3, 64, 64), np.uint8))
+    path = write(tmp_path / "unnamed.tif", np.ones((6, 64, 64), np.uint8))
     assert (
         "with --bands" in cli("query", "--archive", sample.folder, "--like", path, status=2).stderr
     )

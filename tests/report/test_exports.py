@@ -1,6 +1,8 @@
 import csv
 import json
+import resource
 import shutil
+import signal
 
 import geopandas
 import numpy as np
@@ -10,6 +12,7 @@ from builders import (
     SAMPLE,
     archive_of,
     cli_json,
+    command,
     scene,
 )
 from PIL import Image
@@ -77,3 +80,15 @@ def test_names_stay_text_and_a_lost_source_is_a_placeholder(tmp_path):
     assert ",'=<b>x.tif," in (tmp_path / "hits.csv").read_text()
     with pytest.raises(SceneError, match="4 chips were not written"):
         imgret.export(results, f"{tmp_path}/chips/")
+
+
+@pytest.mark.parametrize("name", ["h.gpkg", "h.png", "h.csv", "h.geojson", "h.parquet", "chips/"])
+def test_an_export_that_does_not_fit_leaves_nothing(sample, tmp_path, name):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # so that writes fail, as on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    arguments = ("list", "--archive", sample.folder, "-o", f"{tmp_path}/{name}")
+    done = command(*arguments, preexec_fn=limit_files)
+    assert done.returncode == 2 and "Cannot write" in done.stderr
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -3,7 +3,7 @@ import pytest
 
 from imgret.geo.grid import DEGREES, Grid
 from imgret.scenes.identity import identify
-from imgret.scenes.model import Product, Scene
+from imgret.scenes.model import Band, Product, Scene
 
 
 @pytest.mark.parametrize(
@@ -21,5 +21,6 @@ def test_a_product_with_control_points_keeps_its_key(points_per_side, released_k
         for row in steps
         for col in steps
     )
-    scene = Scene("s", "s", Grid(1000, 1000, DEGREES, control=control), (), acquisition="a")
+    band = Band("vv", "s3://bucket/s.tif", 1, (1000, 1000))
+    scene = Scene("s", "s", Grid(1000, 1000, DEGREES, control=control), (band,), acquisition="a")
     assert identify(Product("s", "stac"), scene).key == released_key

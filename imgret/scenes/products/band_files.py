@@ -1,6 +1,6 @@
 """Putting one-band files together as the bands of a scene."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,14 +8,10 @@ import numpy as np
 from imgret.errors import SceneError
 from imgret.geo.grid import Grid
 from imgret.io.remote import base_name
-from imgret.scenes.clouds import CLOUD_MASKS
+from imgret.scenes.clouds import CLOUD_MASKS, MASKS, SATURATION_MASK
 from imgret.scenes.header import Header, read_header
 from imgret.scenes.model import Band
-from imgret.scenes.sensors import DEFAULT_ROLES, STAND_INS
-
-SATURATION_MASK = "qa_radsat"
-# The roles of the files that say something of the bands' pixels.
-MASKS = CLOUD_MASKS | {SATURATION_MASK}
+from imgret.scenes.sensors import DEFAULT_ROLES, STAND_INS, Sensor, unnamed_role
 
 # A band's file may hold a second band, which is not read. Three would be a picture.
 _MAX_BANDS_IN_FILE = 2
@@ -23,6 +19,8 @@ _MAX_BANDS_IN_FILE = 2
 # this many of the coarser file's pixels or, where they have no transform, their heights may.
 _CORNER_TOLERANCE = 1.01
 _HEIGHT_TOLERANCE = 2
+# The archive's usual pixel size, which is four times cheaper to read than 10 m.
+_PREFERRED_METRES = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,26 @@ class OpenedBands:
     bands: list[Band]
     cloud: Band | None = None
     saturation: Band | None = None
+    sensor: Sensor | None = None
+    given_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, header: Header, bands: Sequence[Band]) -> "OpenedBands":
+        """Tell the masks from the other bands. A file of nothing but masks is a raster like any."""
+        spectral = [band for band in bands if band.role not in MASKS]
+        if not spectral:
+            return cls(header, [replace(band, role=unnamed_role(band.index)) for band in bands])
+        return cls(
+            header=header,
+            bands=spectral,
+            cloud=next((band for band in bands if band.role in CLOUD_MASKS), None),
+            saturation=next((band for band in bands if band.role == SATURATION_MASK), None),
+        )
+
+
+def preference(metres: int) -> tuple[bool, int]:
+    """Of a band that comes in several pixel sizes, the one for which this is greatest is read."""
+    return metres == _PREFERRED_METRES, -metres
 
 
 def open_band_files(paths: Mapping[str, str], wanted: tuple[str, ...]) -> OpenedBands:
@@ -51,12 +69,7 @@ def open_band_files(paths: Mapping[str, str], wanted: tuple[str, ...]) -> Opened
     for role, header in headers.items():
         _check_band_file(paths[role], header, finest.grid)
     bands = [replace(header.bands[0], role=role, palette=False) for role, header in headers.items()]
-    return OpenedBands(
-        header=finest,
-        bands=[band for band in bands if band.role not in MASKS],
-        cloud=next((band for band in bands if band.role in CLOUD_MASKS), None),
-        saturation=next((band for band in bands if band.role == SATURATION_MASK), None),
-    )
+    return OpenedBands.of(finest, bands)
 
 
 def _needed(paths: Mapping[str, str], wanted: tuple[str, ...]) -> Mapping[str, str]:

@@ -4,6 +4,8 @@ import json
 import logging
 import math
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from defusedxml import ElementTree
@@ -14,10 +16,11 @@ from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
-from imgret.scenes.model import NIGHT_ELEVATION, Band, Calibration, Product, Scene
+from imgret.scenes.given import Calibration
+from imgret.scenes.model import NIGHT_ELEVATION, Band, Product, Scene
 from imgret.scenes.products.band_files import open_band_files
 from imgret.scenes.products.versions import landsat_version
-from imgret.scenes.sensors import Sensor, sensor_of
+from imgret.scenes.sensors import Sensor, sensor_in
 from imgret.scenes.sun_angles import sun_elevation_in
 
 logger = logging.getLogger(__name__)
@@ -58,12 +61,23 @@ def _product(folder: Folder, prefix: str, mtl_name: str) -> Product:
 
 def open_scene(product: Product, given: Calibration) -> Scene:
     """Open a product, calibrated by its MTL."""
-    try:
+    with _reading(product.metadata):
         return _scene(product, read_mtl(product.metadata), given)
+
+
+def calibrated_by_mtl(bands: Sequence[Band], path: str) -> list[Band]:
+    """Bands that have their roles, as reflectance by the MTL file at a path or URL."""
+    with _reading(path):
+        return _calibrated_bands(bands, read_mtl(path), base_name(path))
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
     except (SyntaxError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise SceneError(
-            f"{base_name(product.metadata)} is damaged or incomplete ({error!r}). "
-            "Download the product again"
+            f"{base_name(path)} is damaged or incomplete ({error!r}). Download the product again"
         ) from error
 
 
@@ -71,12 +85,11 @@ def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
     mtl_name = base_name(product.metadata)
     prefix = product.metadata[: product.metadata.upper().rindex("_MTL.")]
     sensor = _sensor(mtl)
-    opened = open_band_files(_paths_by_role(product, prefix, sensor), given.wanted)
+    opened = open_band_files(_paths_by_role(product, prefix, sensor), given.kept(sensor))
     grid = opened.header.grid
     if not grid.crs:
         logger.debug("The images of %s have no CRS. Placing them by its corners", mtl_name)
         grid = _grid_from_corners(grid, mtl.get("PROJECTION_ATTRIBUTES"))
-    numbers = {role: number for number, role in sensor.roles.items()}
     attributes = mtl["IMAGE_ATTRIBUTES"]
     name = mtl.get("PRODUCT_CONTENTS", {}).get("LANDSAT_PRODUCT_ID", base_name(prefix))
     version = landsat_version(name)
@@ -84,7 +97,7 @@ def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
         source=product.source,
         name=name,
         grid=grid,
-        bands=tuple(_calibrated(band, numbers[band.role], mtl, mtl_name) for band in opened.bands),
+        bands=tuple(_calibrated_bands(opened.bands, mtl, mtl_name)),
         date=date_in_name(attributes.get("DATE_ACQUIRED", name)),
         sensor=attributes["SPACECRAFT_ID"].lower().replace("_", "-"),
         cloud=opened.cloud,
@@ -99,9 +112,9 @@ def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
 def read_mtl(path: str) -> Mtl:
     """Read an MTL file in any of its three formats."""
     content = read_bytes(path)
-    if path.lower().endswith(".json"):
+    if base_name(path).lower().endswith(".json"):
         return dict(json.loads(content)["LANDSAT_METADATA_FILE"])
-    if path.lower().endswith(".xml"):
+    if base_name(path).lower().endswith(".xml"):
         groups = ElementTree.fromstring(content)
         return {group.tag: {entry.tag: entry.text for entry in group} for group in groups}
     mtl: Mtl = {}
@@ -121,10 +134,11 @@ def _sensor(mtl: Mtl) -> Sensor:
             "it belongs to the retired Landsat Collection 1. Download the Collection 2 product"
         )
     attributes = mtl["IMAGE_ATTRIBUTES"]
-    sensor = sensor_of(attributes["SPACECRAFT_ID"])
-    if not sensor or attributes.get("SENSOR_ID") == "MSS":
+    sensor = sensor_in(attributes["SPACECRAFT_ID"])
+    if not (sensor and sensor.roles) or attributes.get("SENSOR_ID") == "MSS":
         raise SceneError(
-            "only Landsat's TM, ETM+ and OLI sensors are known. Stack its bands and give --bands"
+            "only Landsat's TM, ETM+ and OLI sensors are known. "
+            "Save its bands as one file in another folder, and name them with --bands"
         )
     return sensor
 
@@ -139,6 +153,12 @@ def _paths_by_role(product: Product, prefix: str, sensor: Sensor) -> dict[str, s
         if role:
             paths[role] = path
     return paths
+
+
+def _calibrated_bands(bands: Sequence[Band], mtl: Mtl, mtl_name: str) -> list[Band]:
+    numbers = {role: number for number, role in _sensor(mtl).roles.items()}
+    numbers.setdefault("nir08", numbers.get("nir", ""))  # STAC items call TM's band 4 so
+    return [_calibrated(band, numbers[band.role], mtl, mtl_name) for band in bands]
 
 
 def _calibrated(band: Band, number: str, mtl: Mtl, mtl_name: str) -> Band:

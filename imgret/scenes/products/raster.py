@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
-from imgret.io.listings import Folder
+from imgret.io.listings import Folder, folder_names
 from imgret.io.remote import base_name
-from imgret.scenes.calibration import calibrate, name_bands
-from imgret.scenes.header import read_header
-from imgret.scenes.model import Calibration, Product, Scene
-from imgret.scenes.sensors import TEN_THOUSANDTH, sensor_of
+from imgret.scenes.band_names import images_in
+from imgret.scenes.calibration import calibrated
+from imgret.scenes.given import Calibration
+from imgret.scenes.header import Header, read_header
+from imgret.scenes.model import Product, Scene, SeveralScenesError
+from imgret.scenes.products.stacks import named_stack
+from imgret.scenes.sensors import TEN_THOUSANDTH
 
 SUFFIXES = (".tif", ".tiff", ".jp2", ".png", ".jpg", ".jpeg", ".webp", ".img", ".nc", ".vrt")
 # Files that change how a raster reads. A sidecar's ending follows the raster's suffix, and a world
@@ -44,26 +47,47 @@ def open_scene(product: Product, given: Calibration) -> Scene:
     path = product.files[0]
     name = base_name(path)
     header = read_header(path)
-    labels = [band.role for band in header.bands if band.role] or given.bands
-    sensor = sensor_of(f"{header.platform} {name}", labels)
+    image, labels = _image(product, header)
+    names = [image, f"{header.platform} {name}", header.product]
+    if header.dtype != "uint8" or any(labels.values()) or given.bands:
+        names += folder_names(path)  # a plain picture has no bands for a sensor to explain
 
-    day = header.date or date_in_name(name)
-    date_origin = ""
-    if day:
-        date_origin = "the file's tags" if header.date else "the file name"
-
-    bands, named_by_user = name_bands(header.bands, header.colours, sensor, given)
+    stack = named_stack(header, labels, names, given)
+    bands = stack.bands
     if _MODIS_VEGETATION.match(name):
         origin = "MODIS, whose tag is a divisor"
         bands = [replace(band, scale=TEN_THOUSANDTH, origin=origin) for band in bands]
-    return Scene(
+    dates = {
+        "the names of its bands": date_in_name(image),
+        "the file's tags": header.date,
+        "the file name": date_in_name(name),
+    }
+    date_origin = next((origin for origin, day in dates.items() if day), "")
+    scene = Scene(
         source=product.source,
-        name=name,
+        name=f"{name}#{product.image}" if product.image else name,
         grid=header.grid,
-        bands=calibrate(bands, header.dtype, sensor, given, name, day),
-        date=day,
-        sensor=sensor.name if sensor else (header.platform.lower() or None),
+        bands=tuple(bands),
+        date=dates.get(date_origin),
+        sensor=stack.sensor.name if stack.sensor else (header.platform.lower() or None),
+        cloud=stack.cloud,
+        saturation=stack.saturation,
         sun_elevation=header.sun_elevation,
         date_origin=date_origin,
-        named_by_user=named_by_user,
+        given_names=stack.given_names,
+        image=product.image,
+    )
+    return calibrated(scene, header.dtype, given, [*labels.values(), *names])
+
+
+def _image(product: Product, header: Header) -> tuple[str, dict[int, str]]:
+    """The id of the product's image within its file, and the labels of its bands by position."""
+    images = images_in([band.role for band in header.bands])
+    images = {image.rstrip("_-. "): labels for image, labels in images.items()}
+    if product.image in images:
+        return product.image, images[product.image]
+    if len(images) == 1 and not product.image:
+        return images.popitem()
+    raise SeveralScenesError(
+        [replace(product, source=f"{product.source}#{image}", image=image) for image in images]
     )

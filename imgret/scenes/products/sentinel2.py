@@ -11,11 +11,13 @@ from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
-from imgret.scenes.calibration import OFFSET_BASELINE
-from imgret.scenes.model import Band, Calibration, Product, Scene
-from imgret.scenes.products.band_files import open_band_files
+from imgret.scenes.encodings import OFFSET_BASELINE
+from imgret.scenes.given import Calibration
+from imgret.scenes.labels import role_of
+from imgret.scenes.model import Band, Product, Scene
+from imgret.scenes.products.band_files import open_band_files, preference
 from imgret.scenes.products.versions import sentinel_2_version
-from imgret.scenes.sensors import SENTINEL_2, role_of, roles_of
+from imgret.scenes.sensors import SENTINEL_2
 
 _METADATA_NAMES = ("MTD_MSIL1C.xml", "MTD_MSIL2A.xml")
 _GRANULE_METADATA = "MTD_TL.xml"
@@ -24,10 +26,7 @@ _IMAGE = re.compile(
     r".*/IMG_DATA/.*_(?P<label>B\d\d|B8A|SCL)(?:_(?P<metres>\d\d)m)?\.(?:jp2|tiff?)"
 )
 # The metadata numbers the bands from 0, in this order.
-_ROLES_BY_BAND_ID = roles_of("B01 B02 B03 B04 B05 B06 B07 B08 B8A B09 B10 B11 B12".split())
-# L2A holds most bands at several pixel sizes, of which the highest here is read. 20 m is the
-# archive's own, and four times cheaper than 10 m. L1C's names give no size.
-_PREFERENCE = {"60": 0, "10": 1, None: 1, "20": 2}
+_ROLES_BY_BAND_ID = [SENTINEL_2.roles[n] for n in "1 2 3 4 5 6 7 8 8a 9 10 11 12".split()]
 # What is added to the numbers from `OFFSET_BASELINE` on, for metadata that does not list it.
 _ADDED_NUMBER = 1000
 
@@ -78,7 +77,7 @@ def open_scene(product: Product, given: Calibration) -> Scene:
         raise SceneError(
             f"{metadata_name} is damaged or incomplete ({error!r}). Download the product again"
         ) from error
-    opened = open_band_files(_paths_by_role(product.files), given.wanted)
+    opened = open_band_files(_paths_by_role(product.files), given.kept(SENTINEL_2))
     name = metadata.product_name or base_name(product.source)
     version = sentinel_2_version(name, metadata.datastrip)
     return Scene(
@@ -133,7 +132,7 @@ def _sun_elevation(paths: Iterable[str]) -> float | None:
 
 def _paths_by_role(paths: Iterable[str]) -> dict[str, str]:
     images = [match for path in paths if (match := _IMAGE.fullmatch(path))]
-    images.sort(key=lambda image: _PREFERENCE.get(image["metres"], 0))
+    images.sort(key=lambda image: preference(int(image["metres"] or 0)))
     # The last image of a role, which is the most preferred, is kept.
     return {role_of(image["label"], SENTINEL_2) or "scl": image.string for image in images}
 

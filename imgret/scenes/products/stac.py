@@ -7,17 +7,16 @@ from imgret.errors import SceneError
 from imgret.io import remote
 from imgret.io.dates import date_in_name
 from imgret.io.listings import Folder
-from imgret.scenes.calibration import (
-    Scaling,
-    baseline_scaling,
-    calibrate,
-    contradicts_offset,
-    darkest_number,
-    with_options,
-)
+from imgret.scenes.calibration import calibrated
+from imgret.scenes.clouds import MASKS
+from imgret.scenes.encodings import WITH_OFFSET, of_baseline
+from imgret.scenes.given import Calibration
 from imgret.scenes.header import read_header
-from imgret.scenes.model import Band, Calibration, Product, Scene
-from imgret.scenes.products.band_files import MASKS, OpenedBands, open_band_files
+from imgret.scenes.labels import mentions, role_of, sensor_of
+from imgret.scenes.levels import levels_of
+from imgret.scenes.model import Band, Product, Scaling, Scene
+from imgret.scenes.products.band_files import OpenedBands, open_band_files, preference
+from imgret.scenes.products.landsat import calibrated_by_mtl
 from imgret.scenes.products.raster import SUFFIXES
 from imgret.scenes.products.stac_items import (
     MALFORMED,
@@ -26,8 +25,9 @@ from imgret.scenes.products.stac_items import (
     item_time,
     read_item,
 )
+from imgret.scenes.products.stacks import named_stack
 from imgret.scenes.products.versions import Version, landsat_version, sentinel_2_version
-from imgret.scenes.sensors import SENTINEL_2, TEN_THOUSANDTH, Sensor, role_of, sensor_of
+from imgret.scenes.sensors import LANDSATS, SENTINEL_2, TEN_THOUSANDTH, Sensor
 from imgret.scenes.sun_angles import sun_elevation_in
 
 _ORIGIN = "the STAC item"
@@ -57,26 +57,24 @@ def _scene(source: str, item: Json, given: Calibration) -> Scene:
     properties = item["properties"]
     name = str(item["id"])
     platform = str(properties.get("platform") or "")
-    sensor = sensor_of(f"{name} {platform} {properties.get('constellation', '')}")
+    names = [f"{name} {platform}", str(properties.get("constellation", ""))]
+    sensor = sensor_of(names)
     day = date_in_name(item_time(item))
 
-    opened = _open_assets(item["assets"], sensor, given.wanted)
+    opened = _open_assets(item["assets"], names, given)
     dtype = opened.header.dtype
     declared = opened.bands
     if sensor is SENTINEL_2 and dtype == "uint16":
         declared = _with_baseline_offset(declared, properties)
         declared = _with_earth_search_offset(declared, properties)
-    # The user's overrides come last, so that they change the numbers but not what the bands are.
-    bands = calibrate(declared, dtype, sensor, replace(given, overrides=False), name, day)
-    if given.overrides:
-        bands = tuple(with_options(band, given) for band in bands)
-
+    elif sensor in LANDSATS:
+        declared = _with_mtl(declared, item["assets"])
     version = _version(name, properties)
-    return Scene(
+    scene = Scene(
         source=source,
         name=name,
         grid=opened.header.grid,
-        bands=bands,
+        bands=tuple(declared),
         date=day,
         sensor=_sensor_name(sensor, platform),
         cloud=opened.cloud,
@@ -85,11 +83,14 @@ def _scene(source: str, item: Json, given: Calibration) -> Scene:
         acquisition=version.acquisition or f"{item.get('collection')}/{name}/{day}",
         processing=version.processing,
         date_origin=_ORIGIN,
+        given_names=opened.given_names,
     )
+    return calibrated(scene, dtype, given, names)
 
 
 def _version(name: str, properties: Json) -> Version:
-    datastrip = properties.get("s2:datastrip_id")
+    # Earth Search's and the Planetary Computer's key, and then Copernicus Data Space's.
+    datastrip = properties.get("s2:datastrip_id") or properties.get("eopf:datastrip_id")
     if datastrip:
         return sentinel_2_version(properties.get("s2:product_uri") or name, datastrip)
     return landsat_version(name)
@@ -102,12 +103,14 @@ def _sensor_name(sensor: Sensor | None, platform: str) -> str | None:
     return sensor.name if sensor else None
 
 
-def _open_assets(assets: Json, sensor: Sensor | None, wanted: tuple[str, ...]) -> OpenedBands:
+def _open_assets(assets: Json, names: list[str], given: Calibration) -> OpenedBands:
     """Open the one-band assets or, if there are none, the asset with the most bands."""
+    sensor = sensor_of(names)
     by_role = _assets_by_role(assets, sensor)
     if not by_role.keys() - MASKS:
-        return _open_stack(_largest_stack(assets), sensor)
-    opened = open_band_files({role: asset["href"] for role, asset in by_role.items()}, wanted)
+        return _open_stack(_largest_stack(assets), names, given)
+    paths = {role: asset["href"] for role, asset in by_role.items()}
+    opened = open_band_files(paths, given.kept(sensor))
     bands = []
     for band in opened.bands:
         descriptions = _band_descriptions(by_role[band.role])
@@ -115,20 +118,15 @@ def _open_assets(assets: Json, sensor: Sensor | None, wanted: tuple[str, ...]) -
     return replace(opened, bands=bands)
 
 
-def _open_stack(asset: Json, sensor: Sensor | None) -> OpenedBands:
-    """Open one file of many bands. If the item does not describe them, their colours name them."""
+def _open_stack(asset: Json, names: list[str], given: Calibration) -> OpenedBands:
+    """Open one file of many bands. Those that the item does not name keep the file's labels."""
     header = read_header(asset["href"])
-    by_role = {}
-    for number, description in enumerate(_band_descriptions(asset), 1):
-        by_role[_role(description, sensor) or f"band{number}"] = description
-    if not by_role:
-        for number, colour in enumerate(header.colours, 1):
-            by_role[role_of(colour) or f"band{number}"] = {}
-    bands = [
-        _as_described(replace(band, role=role), by_role[role])
-        for band, role in zip(header.bands, by_role, strict=False)
-    ]
-    return OpenedBands(header, bands)
+    bands = list(header.bands)
+    for position, description in enumerate(_band_descriptions(asset)[: len(bands)]):
+        label = _role(description, sensor_of(names)) or bands[position].role
+        bands[position] = _as_described(replace(bands[position], role=label), description)
+    labels = {position: band.role for position, band in enumerate(bands)}
+    return named_stack(replace(header, bands=tuple(bands)), labels, names, given)
 
 
 def _band_descriptions(asset: Json) -> list[Json]:
@@ -156,20 +154,27 @@ def _role(description: Json, sensor: Sensor | None) -> str | None:
 def _assets_by_role(assets: Json, sensor: Sensor | None) -> dict[str, Json]:
     """The one-band assets.
 
-    A key that is just the band's name beats its variants, such as red-jp2 and red_60m.
+    Of such keys as B04_10m and B04_20m, the pixel size chooses. A key that is just the band's
+    name beats any other variant, such as red-jp2.
     """
-    by_key: dict[str, Json] = {}
-    variants: dict[str, Json] = {}
+    ranked = []
     for key, asset in assets.items():
         descriptions = _band_descriptions(asset)
         if len(descriptions) > 1 or not _is_image(asset):
             continue
-        role = key.lower() if key.lower() in MASKS else role_of(key, sensor)
+        mention = next(mentions(key), None)
+        is_plain = mention is not None and not (mention.before or mention.after)
+        by_key = role_of(mention.label if mention and is_plain else key, sensor)
+        role = by_key or (descriptions and _role(descriptions[0], sensor))
+        metres = mention.metres if mention else 0
         if role:
-            by_key.setdefault(role, asset)
-        elif descriptions and (role := _role(descriptions[0], sensor)):
-            variants.setdefault(role, asset)
-    return variants | by_key
+            ranked.append(
+                ((bool(by_key), is_plain and not metres, preference(metres)), role, asset)
+            )
+    by_role: dict[str, Json] = {}
+    for _, role, asset in sorted(ranked, key=lambda entry: entry[0], reverse=True):
+        by_role.setdefault(role, asset)
+    return {role: by_role[role] for _, role, _ in ranked}
 
 
 def _is_image(asset: Json) -> bool:
@@ -204,10 +209,10 @@ def _as_described(band: Band, description: Json) -> Band:
 
 def _with_baseline_offset(bands: list[Band], properties: Json) -> list[Band]:
     """Scale Sentinel-2 bands by their processing baseline, if nothing else has."""
-    baseline = properties.get("s2:processing_baseline")
+    baseline = properties.get("s2:processing_baseline") or properties.get("processing:version")
     if not baseline or any(band.has_origin for band in bands):
         return bands
-    scaling = baseline_scaling(float(baseline), f"processing baseline {baseline}")
+    scaling = of_baseline(float(baseline), f"processing baseline {baseline}")
     return [scaling.applied_to(band) for band in bands]
 
 
@@ -217,9 +222,17 @@ def _with_earth_search_offset(bands: list[Band], properties: Json) -> list[Band]
     if applied:
         reason = "earthsearch:boa_offset_applied says that the offset is already in the pixels"
     # Its "false" is sometimes wrong: https://github.com/Element84/earth-search/issues/71
-    elif applied is False and bands[0].offset and contradicts_offset(darkest_number(bands)):
+    elif applied is False and bands[0].offset and not WITH_OFFSET.fits(levels_of(bands)):
         reason = "no offset, since it would make reflectance negative"
     else:
         return bands
     scaling = Scaling(TEN_THOUSANDTH, 0.0, f"{_ORIGIN}; {reason}")
     return [scaling.applied_to(band) for band in bands]
+
+
+def _with_mtl(bands: list[Band], assets: Json) -> list[Band]:
+    """Level 1 has no one scale for an item to declare: its MTL file has one for each band."""
+    mtl = next((asset for key, asset in assets.items() if key.lower().startswith("mtl")), None)
+    is_bare = not any(band.is_scaled for band in bands)
+    is_band_files = len({band.path for band in bands}) == len(bands)
+    return calibrated_by_mtl(bands, mtl["href"]) if mtl and is_bare and is_band_files else bands

@@ -45,3 +45,8 @@ def sentinel_2_version(product_name: str, datastrip: str) -> Version:
     if start:
         acquisition += start[0]
     return Version(acquisition, "_".join(match.group("baseline", "processed")))
+
+
+def without_level(acquisition: str) -> str:
+    """What the products of one observation share, whatever their level of processing."""
+    return re.sub(r"_L(1C|2A|1|2)_", "_", acquisition, count=1)
