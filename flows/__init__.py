@@ -4,7 +4,10 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from .proxies import tidy_proxies
+
 if TYPE_CHECKING:
+    from .bulletin import bulletin_flow
     from .demo import run_demo
     from .evaluate import evaluate_flow
     from .ingest import ingest_flow
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Outcome",
     "RunFailedError",
+    "bulletin_flow",
     "evaluate_flow",
     "ingest_flow",
     "pipeline_flow",
@@ -36,12 +40,14 @@ _NO_TELEMETRY = {
 }
 for _name, _value in _NO_TELEMETRY.items():
     os.environ.setdefault(_name, _value)
+tidy_proxies()
 
 # Each is loaded on first use. Prefect reads its settings when it is imported, and a command must
 # first point those at its own server.
 _HOMES = {
     "Outcome": "outcome",
     "RunFailedError": "outcome",
+    "bulletin_flow": "bulletin",
     "evaluate_flow": "evaluate",
     "ingest_flow": "ingest",
     "pipeline_flow": "pipeline",

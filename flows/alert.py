@@ -8,8 +8,8 @@ from prefect import task
 from prefect.blocks.core import Block
 
 from imgret.errors import ServerError
-from imgret.heat.wording import heat_words, pixel_words
 from imgret.monitoring import delivery
+from imgret.monitoring.sending import Message, as_mere_text
 
 from .tasks import NETWORKED, retry_if_any
 
@@ -34,20 +34,11 @@ def alert_on(archive: Path, wait: float) -> delivery.Alerted:
     return alert(archive, wait, Tally())
 
 
-def send_to_block(name: str, alert: dict[str, Any]) -> None:
-    place = "" if alert["lon"] is None else f" at {alert['lon']}, {alert['lat']}"
-    heat = ", ".join(
-        dict.fromkeys(filter(None, [pixel_words(alert["hot_pixels"]), heat_words(alert)]))
-    )
-    body = (
-        f"{alert['scene']} ({alert['date'] or 'no date'}) matches{place}: "
-        f"distance {alert['distance']:.2f}, {heat}. "
-        f"Tile {alert['tile']}, alert {alert['id']}."
-    )
+def send_to_block(name: str, message: Message) -> None:
     try:
         block: Any = Block.load(name)
         with block.raise_on_failure():
-            block.notify(body, subject=f"imgret: {alert['watch']}")
+            block.notify(as_mere_text(message.text), subject=as_mere_text(message.title))
     except Exception as error:  # each kind of block has errors of its own
         raise ServerError(
             f"{type(error).__name__}; the block must be saved on the server at PREFECT_API_URL"

@@ -8,6 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from imgret.archive.segment import SegmentRecord
 from imgret.evaluation.result import Evaluation
 from imgret.ingestion.describing import Failure
+from imgret.monitoring.bulletin import Bulletin
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.results import Results
 
@@ -36,11 +37,12 @@ def index_recall(segments: Sequence[SegmentRecord]) -> None:
 
 def top_hits(results: Results) -> None:
     examples = "; ".join(f"{one.example}: {one.stands_for}" for one in results.like)
-    header = ["rank", "distance", "scene", "date", "hot m²", "lon", "lat", "tile"]
+    header = ["rank", "distance", "place", "scene", "date", "hot m²", "lon", "lat", "tile"]
     rows = [
         (
             hit.rank,
             f"{hit.distance:.3f}",
+            hit.whereabouts,
             hit.scene,
             hit.date,
             hit.hot_area,
@@ -52,6 +54,12 @@ def top_hits(results: Results) -> None:
     ]
     text = f"Like {_plain(examples)}.\n\n{_table(header, rows)}"
     create_markdown_artifact(text, "imgret-top-hits", f"Hits: {len(results):,}")
+
+
+def places(bulletin: Bulletin) -> None:
+    rows = [(entry.place, entry.state, entry.words) for entry in bulletin.places[:MAX_HITS]]
+    text = f"{_plain(bulletin.title)}.\n\n{_table(['place', 'state', 'news'], rows)}"
+    create_markdown_artifact(text, "imgret-bulletin", bulletin.summary())
 
 
 def scores(evaluation: Evaluation) -> None:

@@ -8,6 +8,8 @@ from prefect import Flow
 
 from imgret.io.remote import is_remote
 from imgret.options.examples import Example
+from imgret.options.kinds import listed
+from imgret.options.receivers import shown
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
@@ -15,7 +17,7 @@ Result = TypeVar("Result")
 
 class _DiscreetFlow(Flow[Given, Result]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return {name: recorded(value) for name, value in parameters.items()}
+        return dict(recorded(parameters))
 
 
 def imgret_flow(name: str) -> Callable[[Callable[Given, Result]], Flow[Given, Result]]:
@@ -34,7 +36,7 @@ def recorded(value: Any) -> Any:
         text = str(value)
         return text.partition("?")[0] if is_remote(text) else text
     if isinstance(value, Mapping):
-        return {str(key): recorded(entry) for key, entry in value.items()}
+        return {str(key): recorded(_discreet(key, entry)) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [recorded(entry) for entry in value]
     if value is None or isinstance(value, int | float):
@@ -42,3 +44,12 @@ def recorded(value: Any) -> Any:
     if hasattr(value, "isoformat"):
         return value.isoformat()
     return getattr(value, "tile", f"<{type(value).__name__}>")
+
+
+def _discreet(key: Any, value: Any) -> Any:
+    """A receiver has its secret anywhere in it."""
+    return (
+        [shown(str(one)) for one in listed(value)]
+        if value and str(key).lower() == "notify"
+        else value
+    )

@@ -17,6 +17,7 @@ SIMULATED = (
     "Landsat scenes. These scores show that the pipeline runs, not how well it does on real "
     "eruptions."
 )
+SIMULATED_PLACES = "These volcanoes, their heat and the dates are simulated."
 # With the example, they fill two rows of a contact sheet.
 HITS = 11
 
@@ -48,6 +49,7 @@ def _config(out: Path) -> dict[str, Any]:
     annotations = str(sample / "annotations.csv")
     return {
         "archive": str(out / "archive"),
+        "places": str(sample / "places.csv"),
         "ingest": {"sources": str(sample / "scenes"), "attributes": annotations},
         "query": {
             "like": str(sample / "simulated_flow.tif"),
@@ -61,5 +63,11 @@ def _config(out: Path) -> dict[str, Any]:
             "hold_out": "site",
             "note": SIMULATED,
             "report": str(out / "report.html"),
+        },
+        "bulletin": {
+            "after": "2024-04-15",
+            "before": "2024-04-22",
+            "note": SIMULATED_PLACES,
+            "output": str(out / "bulletin.html"),
         },
     }

@@ -1,5 +1,6 @@
 """Starting the flows from a command: check the config, find a server, and then load Prefect."""
 
+import json
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -43,7 +44,7 @@ def run_on_schedule(path: Path, say: Say) -> None:
     wait_for_server = _connect(config)
     from prefect.types.entrypoint import EntrypointType
 
-    from .schedule import OWNER_VARIABLE, scheduled_flow
+    from .schedule import NOTIFY_VARIABLE, OWNER_VARIABLE, scheduled_flow
 
     schedule = _prefect_schedule(when, path)
     # The first run is made at once and in the open, so that a mistake shows now.
@@ -52,6 +53,7 @@ def run_on_schedule(path: Path, say: Say) -> None:
     times = f"at {when.cron} ({when.timezone})" if when.cron else f"every {when.interval:g} s"
     say(f"Running {times}. Ctrl-C stops.")
     os.environ[OWNER_VARIABLE] = str(os.getpid())
+    os.environ[NOTIFY_VARIABLE] = json.dumps([config.archive, *map(str, listed(when.notify))])
     scheduled_flow.serve(
         f"imgret-{fingerprint(config.archive)[:8]}",
         schedule=schedule,

@@ -6,17 +6,20 @@ from typing import Any
 from imgret.errors import ImgretError
 from imgret.evaluation.result import Evaluation
 from imgret.ingestion.run import IngestResult
+from imgret.monitoring.bulletin import Bulletin
 from imgret.search.results import Results
 
 
 @dataclass
 class Outcome:
-    """What each step of a run returned, and the files that it wrote."""
+    """What each step of a run returned, the files that it wrote, and why any step failed."""
 
     ingest: IngestResult | None = None
     queries: list[Results] = field(default_factory=list)
     evaluation: Evaluation | None = None
+    bulletin: Bulletin | None = None
     written: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
     @property
     def missed_gate(self) -> str | None:
@@ -26,15 +29,23 @@ class Outcome:
     @property
     def status(self) -> int:
         """The exit status of `imgret run`."""
-        return max(self.ingest.status if self.ingest else 0, 1 if self.missed_gate else 0)
+        if self.problems and not (self.ingest or self.queries or self.evaluation or self.bulletin):
+            return 2
+        return max(
+            self.ingest.status if self.ingest else 0, bool(self.missed_gate or self.problems)
+        )
 
-    def raise_if_failed(self) -> None:
-        """Make this a Failed run if no source could be read, or the gate was missed."""
+    @property
+    def failure(self) -> str | None:
+        """Why this is a Failed run: every source or some step failed, or the gate was missed."""
         ingest = self.ingest
         if ingest and ingest.failed and ingest.status == 2:
-            raise RunFailedError(f"Every source failed ({ingest.found:,} in all).", self)
-        if self.missed_gate:
-            raise RunFailedError(self.missed_gate, self)
+            return f"Every source failed ({ingest.found:,} in all)."
+        return " ".join(self.problems) or self.missed_gate
+
+    def raise_if_failed(self) -> None:
+        if self.failure:
+            raise RunFailedError(self.failure, self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `imgret run --json` prints."""
@@ -42,7 +53,9 @@ class Outcome:
             "ingest": self.ingest and asdict(self.ingest),
             "queries": [results.to_dict() for results in self.queries],
             "evaluation": self.evaluation and self.evaluation.to_dict(),
+            "bulletin": self.bulletin and self.bulletin.to_dict(),
             "written": self.written,
+            "problems": self.problems,
         }
 
     def lines(self) -> list[str]:
@@ -57,7 +70,9 @@ class Outcome:
             lines += ingest.undelivered
         if self.evaluation:
             lines.append(self.missed_gate or f"mAP is {self.evaluation.mean['map']:.3f}.")
-        return lines
+        if self.bulletin:
+            lines.append(f"{self.bulletin.title}. {self.bulletin.summary()}")
+        return lines + self.problems
 
 
 class RunFailedError(ImgretError):

@@ -1,6 +1,7 @@
 """The flow that a schedule or a work pool starts."""
 
 import datetime
+import json
 import logging
 import os
 from pathlib import Path
@@ -15,12 +16,15 @@ from prefect.states import Cancelled, Completed, Failed
 from imgret.errors import ImgretError
 from imgret.ingestion.processes import exit_with
 from imgret.io.logs import log_to_standard_error
-from imgret.options.config import load_config
+from imgret.options.config import Config, load_config
 
+from .notices import send_notices
 from .pipeline import run_steps
 
 # Holds the process of `imgret schedule`, so that a run does not outlive it.
 OWNER_VARIABLE = "IMGRET_SCHEDULE_PID"
+# Holds the archive and the receivers of notices, as JSON.
+NOTIFY_VARIABLE = "IMGRET_SCHEDULE_NOTIFY"
 # A state's message is shown on one line of Prefect's UI.
 _LINES_IN_STATE = 5
 
@@ -34,7 +38,7 @@ def _crashed(*_: Any, **__: Any) -> None:
 
 @flow(name="imgret-scheduled", persist_result=False, on_crashed=[_crashed])
 def scheduled_flow(config: str) -> State[Any]:
-    """As `pipeline_flow`, but it stops after an ingest that finds nothing new.
+    """As `pipeline_flow`, but without queries and evaluation if the ingest finds nothing new.
 
     Args:
         config: The path of a TOML config, which is read anew for each run.
@@ -44,7 +48,7 @@ def scheduled_flow(config: str) -> State[Any]:
         exit_with(int(owner))
     _cancel_missed_runs()
     try:
-        outcome = run_steps(load_config(Path(config)), recurring=True)
+        outcome = run_steps(_read(Path(config)), recurring=True)
         for line in outcome.lines():
             log.info(line)
             get_run_logger().info(line)
@@ -56,6 +60,17 @@ def scheduled_flow(config: str) -> State[Any]:
         log.exception("A run ended in a fault of imgret's own.")  # Prefect's console is silenced
         raise
     return Completed(message=" ".join(outcome.lines()[:_LINES_IN_STATE]))
+
+
+def _read(path: Path) -> Config:
+    """If the config has been spoilt, those are told whom it named when the schedule started."""
+    try:
+        return load_config(path)
+    except ImgretError as error:
+        if started_with := os.environ.get(NOTIFY_VARIABLE):
+            archive, *receivers = json.loads(started_with)
+            send_notices(archive, receivers, {"run": f"A run failed: {error}"})
+        raise
 
 
 def _cancel_missed_runs() -> None:

@@ -347,11 +347,24 @@ def write_annotations(rows: list[list[str]]) -> None:
         writer.writerows(rows)
 
 
+def write_places() -> None:
+    """Write the middle of each site's scenes, as a made-up volcano."""
+    places = {}
+    for path in sorted((OUT / "scenes").glob("*.tif")):
+        with rasterio.open(path) as file:
+            places[path.name.split("_")[1].title()] = file.lnglat()
+    with (OUT / "places.csv").open("w", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(["name", "lon", "lat"])
+        writer.writerows((name, f"{lon:.4f}", f"{lat:.4f}") for name, (lon, lat) in places.items())
+
+
 def main() -> None:
     random = np.random.default_rng(SEED)
     annotations = write_scenes(random)
     write_example(random)
     write_annotations(annotations)
+    write_places()
 
 
 if __name__ == "__main__":

@@ -6,29 +6,39 @@ Every verb but `query` loads its code when it is called, so that a query starts 
 from __future__ import annotations
 
 import builtins
+import logging
 import os
 from typing import TYPE_CHECKING, Any, Self
 
 from imgret.api.exporting import write_history, write_hits, write_records
 from imgret.archive.snapshot import Snapshot
 from imgret.io.paths import PathLike, absolute_path
+from imgret.options.bulletin import BulletinOptions
 from imgret.options.history import EpisodesOptions, HistoryOptions
 from imgret.options.kinds import listed
+from imgret.options.places import AddPlacesOptions, RemovePlacesOptions
 from imgret.options.search import ListOptions, QueryOptions, RollUpOptions
+from imgret.options.shared import DEFAULT_WAIT
 from imgret.options.signatures import verb_on
 from imgret.options.spelling import spelled
-from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
-from imgret.options.watch import AlertsOptions, RemoveWatchOptions, WatchOptions
+from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions, StatusOptions
+from imgret.options.watch import AlertsOptions, DismissOptions, RemoveWatchOptions, WatchOptions
 from imgret.search.query import run_query
 from imgret.search.results import Results
 
 if TYPE_CHECKING:
     from imgret.archive.checking import CheckResult
+    from imgret.archive.place_table import NamedPlace
     from imgret.archive.trust import Outside
     from imgret.ingestion.attributes import Joined
+    from imgret.monitoring.bulletin import Bulletin
     from imgret.monitoring.episodes import Episode
-    from imgret.monitoring.history import Observation
+    from imgret.monitoring.history import History
+    from imgret.monitoring.places import AddedPlaces
+    from imgret.monitoring.status import Status
     from imgret.monitoring.watches import Watch
+
+log = logging.getLogger(__name__)
 
 
 class Archive:
@@ -41,6 +51,10 @@ class Archive:
     def __init__(self, folder: PathLike) -> None:
         self.folder = absolute_path(folder)
         self._snapshot = Snapshot.open(self.folder)
+        if set_aside := sum(scene.damage == "tiles" for scene in self._snapshot.damaged):
+            log.warning(
+                "%d damaged scenes are left out of every answer. See: imgret check", set_aside
+            )
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
@@ -49,6 +63,19 @@ class Archive:
         Args:
             folder: The archive's folder.
         """
+        return cls(folder)
+
+    @classmethod
+    def create(cls, folder: PathLike) -> Self:
+        """Open an archive, or make an empty one for places and watches that precede any scene.
+
+        Args:
+            folder: The archive's folder.
+        """
+        from imgret.archive.locking import preparing
+
+        with preparing(absolute_path(folder), DEFAULT_WAIT):
+            pass
         return cls(folder)
 
     def close(self) -> None:
@@ -95,7 +122,7 @@ class Archive:
         return totals
 
     @verb_on(HistoryOptions)
-    def history(self, options: HistoryOptions) -> builtins.list[Observation]:
+    def history(self, options: HistoryOptions) -> History:
         """Show a place's heat on each date."""
         from imgret.monitoring.history import history
 
@@ -175,7 +202,7 @@ class Archive:
 
     @verb_on(RemoveWatchOptions)
     def remove_watch(self, options: RemoveWatchOptions) -> None:
-        """Delete a watch. Its alerts are kept."""
+        """Delete a watch. Its alerts are kept, but no longer sent."""
         from imgret.archive.locking import writing
         from imgret.monitoring.watches import remove_watch
 
@@ -183,10 +210,10 @@ class Archive:
             remove_watch(catalogue, options.name)
 
     def watches(self) -> builtins.list[Watch]:
-        """The watches, by name."""
+        """The watches, by name. A receiver's secret is left out."""
         from imgret.monitoring.watches import list_watches
 
-        return list_watches(self.snapshot().catalogue)
+        return [watch.without_secrets() for watch in list_watches(self.snapshot().catalogue)]
 
     @verb_on(AlertsOptions)
     def alerts(self, options: AlertsOptions) -> builtins.list[dict[str, Any]]:
@@ -194,3 +221,49 @@ class Archive:
         from imgret.monitoring.alerts import list_alerts
 
         return list_alerts(self.snapshot().catalogue, options.watch)
+
+    @verb_on(DismissOptions)
+    def dismiss_alerts(self, options: DismissOptions) -> int:
+        """Stop trying to send the alerts that a receiver has not taken.
+
+        Returns:
+            How many there were.
+        """
+        from imgret.archive.locking import writing
+
+        with writing(self.folder, options.wait) as catalogue:
+            return catalogue.alerts.give_up(options.watch)
+
+    @verb_on(AddPlacesOptions)
+    def add_places(self, options: AddPlacesOptions) -> AddedPlaces:
+        """Name places, so that hits say where they lie and a history or a watch can name one."""
+        from imgret.api.watching import save_places
+
+        return save_places(self.folder, options)
+
+    def places(self) -> builtins.list[NamedPlace]:
+        """The named places or, if there are none, the spots where heat has recurred."""
+        return [*self.snapshot().places.places]
+
+    @verb_on(RemovePlacesOptions)
+    def remove_places(self, options: RemovePlacesOptions) -> builtins.list[str]:
+        """Forget places. No scene is touched."""
+        from imgret.archive.locking import writing
+        from imgret.monitoring.places import remove_places
+
+        with writing(self.folder, options.wait) as catalogue:
+            return remove_places(catalogue, options.names)
+
+    @verb_on(BulletinOptions)
+    def bulletin(self, options: BulletinOptions) -> Bulletin:
+        """Tell the state and the trend of each place, and write or send that as a page."""
+        from imgret.api.reporting import make_bulletin
+
+        return make_bulletin(self.snapshot(), options)
+
+    @verb_on(StatusOptions)
+    def status(self, options: StatusOptions) -> Status:
+        """Tell whether scenes still come, and whether any source or alert is stuck."""
+        from imgret.monitoring.status import status_of
+
+        return status_of(self.snapshot(), options.max_age)

@@ -13,7 +13,7 @@ from imgret.options.signatures import verb_on
 from imgret.search.results import Results
 
 if TYPE_CHECKING:
-    from imgret.monitoring.history import Observation
+    from imgret.monitoring.history import History
 
 
 @verb_on(ExportOptions)
@@ -48,11 +48,11 @@ def write_records(records: Sequence[Mapping[str, Any]], paths: Paths) -> None:
         write_csv(path, records)
 
 
-def write_history(series: Sequence["Observation"], paths: Paths) -> None:
+def write_history(series: "History", paths: Paths) -> None:
     for path in listed(paths):
         if Path(path).suffix.lower() == ".csv":
             write_records([observation.to_dict() for observation in series], path)
         else:
-            from imgret.report.plots import plot_history
+            from imgret.report.history_plot import plot_history
 
             plot_history(series, path)

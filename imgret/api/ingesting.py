@@ -53,6 +53,7 @@ def ingest_with(
         return result
     alerted = alert(folder, options.wait)
     result.alerts = alerted.raised
+    result.stuck = alerted.stuck
     result.undelivered = alerted.problems
     if options.attributes and result.found > len(result.failed):
         result.unmatched = join_attributes(folder, options.attributes, options.wait).unmatched

@@ -1,10 +1,12 @@
-"""Saving a watch, whose threshold may come from annotations."""
+"""Saving places, and a watch, whose threshold may come from annotations."""
 
 from functools import partial
 from pathlib import Path
 
-from imgret.archive.locking import writing
+from imgret.archive.locking import preparing, writing
+from imgret.monitoring.places import AddedPlaces, add_places, read_places
 from imgret.monitoring.watches import Proposer, Watch, add_watch, propose_threshold
+from imgret.options.places import AddPlacesOptions
 from imgret.options.watch import WatchOptions
 
 
@@ -17,3 +19,10 @@ def save_watch(folder: Path, options: WatchOptions, declared: str = "") -> Watch
         propose = partial(best_threshold, annotations=options.annotations, label=options.label)
     with writing(folder, options.wait) as catalogue:
         return add_watch(catalogue, options, propose, declared)
+
+
+def save_places(folder: Path, options: AddPlacesOptions) -> AddedPlaces:
+    """The archive is made, if need be."""
+    places = read_places(options)
+    with preparing(folder, options.wait) as catalogue:
+        return add_places(catalogue, places)

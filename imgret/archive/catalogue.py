@@ -1,6 +1,6 @@
 """The catalogue: an archive's tables, each behind named operations."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -8,7 +8,8 @@ from pathlib import Path
 from imgret.archive.attribute_table import AttributeTable
 from imgret.archive.database import Database, create_database, decoding
 from imgret.archive.object_table import ObjectTable
-from imgret.archive.scene_table import SceneTable
+from imgret.archive.place_table import PlaceTable
+from imgret.archive.scene_table import SceneRecord, SceneTable
 from imgret.archive.source_table import SourceTable
 from imgret.archive.spare import NAME, spare_of
 from imgret.archive.state_table import StateTable
@@ -43,6 +44,7 @@ class Catalogue:
         self.objects = ObjectTable(self.database)
         self.sources = SourceTable(self.database)
         self.attributes = AttributeTable(self.database)
+        self.places = PlaceTable(self.database)
         self.alerts = AlertTable(self.database)
         with decoding():
             self.settings = Settings.from_json(self.state.settings())
@@ -80,8 +82,20 @@ class Catalogue:
 
     @classmethod
     def create(cls, folder: Path, settings: Settings) -> "Catalogue":
-        create_database(folder / NAME, settings.to_json())
+        """An archive that has held no scene yet keeps its places and watches."""
+        if is_archive(folder):
+            with closing(cls(folder)) as empty:
+                empty.upgrade()
+                empty.state.set_settings(settings.to_json())
+        else:
+            create_database(folder / NAME, settings.to_json())
         return cls(folder)
+
+    def remove_scene(self, scene: SceneRecord) -> None:
+        """At the user's wish. If it is ingested again, it is no news to a watch."""
+        self.scenes.remove(scene.serial)
+        self.scenes.remember_arrival(scene)
+        self.sources.forget_scene(scene.key)
 
     def close(self) -> None:
         self.database.close()

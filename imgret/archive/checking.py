@@ -1,21 +1,17 @@
 """Verifying an archive. Reading changes nothing; `mending` is what repairs."""
 
-import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imgret.archive.catalogue import Catalogue
-from imgret.archive.database import decoding
 from imgret.archive.locking import write_lock, writing
 from imgret.archive.mending import drop_damaged, mend
 from imgret.archive.snapshot import Snapshot
-from imgret.archive.spare import NAME, Spare, spare_of
+from imgret.archive.spare import HOLDER, Spare, spare_of
 from imgret.archive.stored_files import MISSING, Fault, checksum
-from imgret.errors import ArchiveError, DamagedArchiveError
-
-# What a catalogue is kept as when another program has spoilt it, and the spare takes its place.
-_PUT_ASIDE = "catalogue.damaged"
+from imgret.archive.validation import validate
+from imgret.errors import ArchiveError
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,9 @@ def check_archive(folder: Path, *, repair: bool, drop: bool, wait: float) -> Che
     restores = bool(repair and faults and all(fault.as_found for fault in faults.values()))
     if restores:
         _mend_catalogue(folder, wait)
+    elif repair and (folder / HOLDER).exists():
+        with suppress(ArchiveError):  # unless that writer is alive, bring the spare up to date
+            _mend_catalogue(folder, wait=0)
     with closing(Catalogue(folder)) as catalogue:
         snapshot = Snapshot(catalogue)
         data_faults = _data_faults(snapshot)
@@ -93,7 +92,7 @@ def _catalogue_faults(folder: Path) -> dict[str, Fault]:
     """If it is damaged and there is no spare to go by, that is an error."""
     spare = spare_of(folder)
     if not (spare and spare.is_latest):
-        _read_everything(folder)
+        validate(folder)
         return {}
     found = {path.name: _fault_against(spare, path) for path in (spare.catalogue, spare.path)}
     if spare_of(folder) != spare or not spare.is_latest:  # a writer has come meanwhile
@@ -108,10 +107,12 @@ def _fault_against(spare: Spare, path: Path) -> Fault | None:
         return Fault.of(error)
     if found == spare.checksum:
         return None
-    if path == spare.path or spare.shows_damage():
+    if path == spare.path:
         return Fault("does not match its checksum", found)
+    if spare.shows_damage():
+        return Fault("does not match its checksum, or is older than its spare", found)
     try:  # another program has written to it
-        _read_everything(path.parent)
+        validate(path.parent)
     except ArchiveError:
         return Fault("has been changed by another program, and no longer makes sense", found)
     return None
@@ -119,36 +120,7 @@ def _fault_against(spare: Spare, path: Path) -> Fault | None:
 
 def _mend_catalogue(folder: Path, wait: float) -> None:
     """Taking the lock restores a catalogue from its spare, and leaving it makes a new spare."""
-    with write_lock(folder, wait):
+    with write_lock(folder, wait, or_restore=True):
         spare = spare_of(folder)
         if spare and not spare.is_whole():
             spare.path.unlink()
-        elif spare and _fault_against(spare, spare.catalogue):
-            shutil.copyfile(spare.catalogue, folder / _PUT_ASIDE)
-            spare.restore()
-
-
-def _read_everything(folder: Path) -> None:
-    """Raises if any value of the catalogue cannot be decoded, or disagrees with another."""
-    with closing(Catalogue(folder)) as catalogue, decoding():
-        catalogue.database.check_integrity()
-        snapshot = Snapshot(catalogue)
-        catalogue.objects.likely_in(scene.serial for scene in snapshot.scenes if scene.scene)
-        catalogue.alerts.of(None)
-        catalogue.attributes.by_name()
-        catalogue.sources.keys()
-        catalogue.outside()
-        records = [segment.record for segment in snapshot.segments]
-        needed = {name for one in records for name in one.primary_files + one.derived_files}
-        needed |= set(filter(None, (snapshot.fit.metric, *catalogue.watches.metrics())))
-        stored = catalogue.scenes.stored_between(0, snapshot.last_scene)
-        is_consistent = (
-            catalogue.scenes.has_whole_layouts()
-            and needed <= snapshot.files.keys()
-            and sum(scene.tiles for scene in stored) == len(snapshot)
-        )
-    if not is_consistent:
-        raise DamagedArchiveError(
-            f"{folder / NAME} is damaged (its tables disagree). "
-            "Restore it from a backup, or ingest anew."
-        )

@@ -48,8 +48,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._guard = threading.RLock()
-        # The time of change of the file, while it is damaged and its spare is read instead.
-        self._damaged_as_of: int | None = None
+        self._reads_spare = False
         self._reopenings = 0
         with self._translating():
             self._file = self._opened()
@@ -57,26 +56,36 @@ class Database:
         self._seen_commits: int | None = None
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise DamagedArchiveError(
-                f"{path} is not an imgret catalogue. Restore it from a backup, or ingest anew."
+                f"{path} is not an imgret catalogue. Run: imgret check --archive {path.parent}"
             )
         self.commits()
 
     def _opened(self) -> sqlite3.Connection:
         spare = spare_of(self.path.parent)
-        self._damaged_as_of = None
+        self._reads_spare = False
+        self._opened_as = self._identity()
         if not (spare and spare.is_latest):
             return _connect_to_file(self.path)
         if connection := _connect_if_whole(self.path, spare):
             return connection
         if not spare.is_whole():
-            return _connect_to_file(self.path)
+            raise spare.both_damaged()
         log.warning(
             "%s cannot be used, so its spare is read instead. Run: imgret check --archive %s",
             self.path,
             self.path.parent,
         )
-        self._damaged_as_of = _time_of_change(self.path)
+        self._reads_spare = True
+        self._opened_as = self._identity()
         return _connect(f"{spare.path.absolute().as_uri()}?immutable=1")
+
+    def _identity(self) -> int | None:
+        """Changes when the file is replaced or, while its spare is read, when it is mended."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_ctime_ns if self._reads_spare else status.st_ino
 
     def close(self) -> None:
         self._connection.close()
@@ -85,9 +94,7 @@ class Database:
     def commits(self) -> int:
         """A number that changes whenever another connection has committed. Catches up with it."""
         with self._guard, self._translating():
-            if self._damaged_as_of is not None and self._damaged_as_of != _time_of_change(
-                self.path
-            ):
+            if self._identity() not in (self._opened_as, None):
                 self.close()
                 self._file = self._connection = self._opened()
                 self._reopenings += 1
@@ -125,7 +132,8 @@ class Database:
     def _migrated_copy(self) -> sqlite3.Connection:
         copy = _connect(":memory:")
         self._file.backup(copy)
-        migrations.migrate(copy)
+        with decoding():
+            migrations.migrate(copy)
         copy.execute("PRAGMA query_only = 1")  # what was written here would be lost
         return copy
 
@@ -164,9 +172,19 @@ class Database:
         if verdict != "ok":
             raise self._damaged(verdict)
 
+    def has_declared_types(self) -> bool:
+        """Whether every value has the type of its column, which SQLite itself does not demand."""
+        columns = self.rows(
+            "SELECT t.name, c.name, LOWER(c.type) "
+            "FROM sqlite_schema t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' AND c.type != ''"
+        )
+        test = 'SELECT 1 FROM "{}" WHERE TYPEOF("{}") NOT IN (?, \'null\')'
+        return not any(self.value(test.format(table, name), kind) for table, name, kind in columns)
+
     def _damaged(self, cause: object) -> DamagedArchiveError:
         return DamagedArchiveError(
-            f"{self.path} is damaged ({cause}). Restore it from a backup, or ingest anew."
+            f"{self.path} is damaged ({cause}). Run: imgret check --archive {self.path.parent}"
         )
 
     @contextmanager
@@ -174,6 +192,9 @@ class Database:
         try:
             yield
         except sqlite3.OperationalError as error:
+            # Such as a column that is not there. Other codes are those of disks and locks.
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR:
+                raise self._damaged(error) from error
             raise ArchiveError(
                 f"{self.path}: {error}. Check the disk's free space and permissions, then retry."
             ) from error
@@ -208,10 +229,6 @@ def _connect_if_whole(path: Path, spare: Spare) -> sqlite3.Connection | None:
         on_damage.pop_all()
         return connection
     return None
-
-
-def _time_of_change(path: Path) -> int:
-    return path.stat().st_ctime_ns if path.exists() else 0
 
 
 def _connect_to_file(path: Path) -> sqlite3.Connection:

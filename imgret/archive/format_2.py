@@ -1,4 +1,4 @@
-"""The step from format 1 to format 2, which adds hot objects and notes more of each source.
+"""The step from format 1 to format 2, which adds hot objects and places, among other things.
 
 What stands here is the past, and must not follow later changes to schema.sql.
 """
@@ -32,6 +32,15 @@ CREATE TABLE hot_objects (
     tiles TEXT NOT NULL
 )
 """
+_PLACES = """
+CREATE TABLE places (
+    name TEXT PRIMARY KEY,
+    lon REAL NOT NULL,
+    lat REAL NOT NULL,
+    outline BLOB,
+    unnamed INTEGER NOT NULL
+)
+"""
 _STATEMENTS = (
     "ALTER TABLE scenes ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
     "ALTER TABLE scenes ADD COLUMN arrival INTEGER NOT NULL DEFAULT 0",
@@ -46,6 +55,12 @@ _STATEMENTS = (
     "CREATE INDEX scenes_by_address ON scenes (address) WHERE address IS NOT NULL",
     "CREATE INDEX damaged_scenes ON scenes (serial) WHERE damage IS NOT NULL",
     "ALTER TABLE files ADD COLUMN as_found TEXT",
+    "ALTER TABLE outbox ADD COLUMN refusal TEXT",
+    "ALTER TABLE state ADD COLUMN arrived REAL",
+    "UPDATE state SET arrived = (SELECT MAX(modified) / 1e9 FROM files)",
+    "UPDATE watches SET definition = json_set(definition, '$.since', last_scene)",
+    "CREATE TABLE past_arrivals (key TEXT PRIMARY KEY, arrival INTEGER NOT NULL) WITHOUT ROWID",
+    _PLACES,
     _HOT_OBJECTS,
     "CREATE INDEX hot_objects_by_scene ON hot_objects (scene)",
 )

@@ -27,9 +27,13 @@ def open_source(
 
 def require_unchanged(snapshot: Snapshot, record: SceneRecord) -> None:
     if _has_changed(snapshot, record):
-        raise ChangedSourceError(
-            f"{record.source} has changed since it was ingested. Restore it, or ingest it again"
+        advice = (
+            "Ingest it for what it holds now"
+            if record.address
+            else "Restore it, or ingest it again"
         )
+        source = record.address or record.source
+        raise ChangedSourceError(f"{source} has changed since it was ingested. {advice}")
 
 
 def _has_changed(snapshot: Snapshot, record: SceneRecord) -> bool:

@@ -9,9 +9,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from imgret.archive.catalogue import Catalogue, is_archive, require_archive
-from imgret.archive.spare import HOLDER, NAME, keep_spare, mend_catalogue
-from imgret.errors import ArchiveError, ArchiveLockedError
+from imgret.archive.spare import HOLDER, NAME, keep_spare, mend_catalogue, spare_of
+from imgret.archive.validation import validate
+from imgret.errors import ArchiveError, ArchiveLockedError, DamagedArchiveError
 from imgret.io.files import replacing
+from imgret.tiles.settings import UNSETTLED
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +21,12 @@ LOCK = "writer.lock"
 
 
 @contextmanager
-def write_lock(folder: Path, wait: float) -> Iterator[None]:
-    """An OS lock, which a killed writer loses at once. The disk's errors become `ArchiveError`."""
+def write_lock(folder: Path, wait: float, *, or_restore: bool = False) -> Iterator[None]:
+    """An OS lock, which a killed writer loses at once. The disk's errors become `ArchiveError`.
+
+    A writer deletes the files that the catalogue does not name, so that must first be sound. If
+    another program has spoilt it, `or_restore` puts the spare in its place.
+    """
     from filelock import FileLock, Timeout
 
     try:
@@ -34,7 +40,8 @@ def write_lock(folder: Path, wait: float) -> Iterator[None]:
                     f"{folder} is being written by {_holder(folder)}. "
                     "Try again when that has ended."
                 ) from None
-            mend_catalogue(folder)
+            if not mend_catalogue(folder) and is_archive(folder):
+                _require_sound(folder, or_restore)
             holder = f"process {os.getpid()} on {socket.gethostname()}, since {time.ctime()}"
             with replacing(folder / HOLDER) as temporary:
                 temporary.write_text(holder)
@@ -54,6 +61,26 @@ def writing(folder: Path, wait: float) -> Iterator[Catalogue]:
     with write_lock(folder, wait), closing(Catalogue(folder)) as catalogue:
         catalogue.upgrade()
         yield catalogue
+
+
+@contextmanager
+def preparing(folder: Path, wait: float) -> Iterator[Catalogue]:
+    """As `writing`, but an archive is made if there is none. Its first ingest sets it up."""
+    with write_lock(folder, wait):
+        catalogue = Catalogue(folder) if is_archive(folder) else Catalogue.create(folder, UNSETTLED)
+        with closing(catalogue):
+            catalogue.upgrade()
+            yield catalogue
+
+
+def _require_sound(folder: Path, or_restore: bool) -> None:
+    try:
+        validate(folder)
+    except DamagedArchiveError:
+        spare = spare_of(folder)
+        if not (or_restore and spare and spare.is_latest and spare.is_whole()):
+            raise
+        spare.restore()
 
 
 def _sign_off(folder: Path) -> None:

@@ -35,8 +35,7 @@ def drop_damaged(catalogue: Catalogue) -> list[str]:
     scenes = catalogue.scenes.damaged()
     with catalogue.transaction():
         for scene in scenes:
-            catalogue.scenes.remove(scene.serial)
-            catalogue.sources.forget_scene(scene.key)
+            catalogue.remove_scene(scene)
     merge_segments(catalogue)
     return [scene.source for scene in scenes]
 

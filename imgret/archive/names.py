@@ -64,22 +64,29 @@ class SceneNames:
     def find(self, name: str, *, exactly: bool = False) -> SceneRecord | None:
         """The scene whose path shares the longest end with `name`.
 
-        If `name` has folders, the nearest must agree. All must, if it is to match `exactly` or is
-        the path of a file that is there.
+        If `name` has folders, they must agree up to one that is more than a date or a number. To
+        match `exactly`, all must, and its suffix too. The path of a file that is there stands for
+        that file alone, and so does, to match exactly, any path into a folder here.
         """
         wanted = _parts(name)
         aliases = self._by_last_part.get(wanted[-1], []) if wanted else []
-        if aliases and (exactly or len(wanted) > 1) and os.path.exists(name):
+        if aliases and _is_path_here(name, wanted, exactly):
             aliases = [alias for alias in aliases if _is_same_file(alias.text, name)]
             least = 1
+        elif exactly:
+            suffix = _SUFFIX.search(folded(name))
+            aliases = [one for one in aliases if not suffix or folded(one.text).endswith(suffix[0])]
+            least = len(wanted)
         else:
-            least = len(wanted) if exactly else min(len(wanted), 2)
+            least = _telling_parts(wanted)
         scored = [(_agreement(alias, name, wanted), alias.scene) for alias in aliases]
         scored = [(score, scene) for score, scene in scored if score.shared_parts >= least]
         if not scored:
             return None
         top = max(score for score, _ in scored)
         best, *others = {scene.serial: scene for score, scene in scored if score == top}.values()
+        if others and others[0].source == best.source:
+            raise InputError(f"{best.source} has held several scenes. Give a tile's id instead.")
         if others:
             raise InputError(
                 f"{name!r} could be {best.source} or {others[0].source}. Give more of its path."
@@ -87,9 +94,26 @@ class SceneNames:
         return best
 
 
+def _is_path_here(name: str, parts: list[str], exactly: bool) -> bool:
+    if not exactly:
+        return len(parts) > 1 and os.path.exists(name)
+    return os.path.exists(name) or os.path.isabs(name) or os.path.isdir(os.path.dirname(name))
+
+
+def _telling_parts(parts: list[str]) -> int:
+    """How many of a path's last parts tell it from another volcano's file of the same date."""
+    folders = reversed(parts[:-1])
+    dated = len(list(takewhile(lambda folder: not re.search(r"[^\W\d_]", folder), folders)))
+    return min(len(parts), dated + 2)
+
+
 def _is_same_file(source: str, path: str) -> bool:
     """A source is absolute. Any other alias is a name, and says nothing of where a file lies."""
-    return os.path.isabs(source) and os.path.exists(source) and os.path.samefile(source, path)
+    if not os.path.isabs(source):
+        return False
+    if os.path.exists(source) and os.path.exists(path):
+        return os.path.samefile(source, path)
+    return os.path.realpath(source) == os.path.realpath(path)
 
 
 def _parts(path: str) -> list[str]:

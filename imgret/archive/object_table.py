@@ -27,6 +27,14 @@ class ObjectTable:
             row = (serial, record.event, *shapes, *numbers)
             self._database.put("hot_objects", dict(zip(_COLUMNS, row, strict=True)))
 
+    def dated_positions(self) -> list[tuple[float, float, str]]:
+        """Where the live scenes have likely heat, and when; to about a hundred metres."""
+        return self._database.rows(
+            "SELECT DISTINCT ROUND(lon, 3), ROUND(lat, 3), date FROM hot_objects "
+            "JOIN scenes ON serial = scene WHERE event IS NOT NULL AND removed IS NULL "
+            "AND date IS NOT NULL AND lon IS NOT NULL"
+        )
+
     def likely_in(self, serials: Iterable[int]) -> dict[int, list[ObjectRecord]]:
         """The likely objects of those of these scenes that have any, by serial."""
         query = (

@@ -184,6 +184,19 @@ class SceneTable:
         query = "UPDATE scenes SET removed = ? WHERE serial = ? AND removed IS NULL"
         self._database.rows(query, time.time(), serial)
 
+    def set_arrival(self, serial: int, arrival: int) -> None:
+        self._database.rows("UPDATE scenes SET arrival = ? WHERE serial = ?", arrival, serial)
+
+    def remember_arrival(self, scene: SceneRecord) -> None:
+        self._database.put("past_arrivals", {"key": scene.key, "arrival": scene.arrival})
+
+    def past_arrival(self, key: str) -> int | None:
+        return self._database.value("SELECT arrival FROM past_arrivals WHERE key = ?", key)
+
+    def dates(self) -> list[tuple[int, str]]:
+        """The serial and the date of each scene that has one."""
+        return self._database.rows("SELECT serial, date FROM scenes WHERE date IS NOT NULL")
+
     def note_damage(self, serial: int, part: Part | None) -> None:
         self._database.rows("UPDATE scenes SET damage = ? WHERE serial = ?", part, serial)
 

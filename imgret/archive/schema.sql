@@ -2,7 +2,9 @@ CREATE TABLE state (
     settings TEXT NOT NULL,
     metric TEXT,
     fitted_tiles INTEGER NOT NULL DEFAULT 0,
-    novel_tiles INTEGER NOT NULL DEFAULT 0
+    novel_tiles INTEGER NOT NULL DEFAULT 0,
+    -- When a new scene last came, in seconds since 1970.
+    arrived REAL
 );
 -- Every immutable file. One that nothing needs any more is deleted some time after `retired`.
 CREATE TABLE files (
@@ -47,7 +49,7 @@ CREATE TABLE scenes (
     removed REAL,
     -- The format under which it was described. Format 1 has no hot objects.
     format INTEGER NOT NULL,
-    -- Its serial when it was first described. Watches test only what has arrived since they did.
+    -- Its serial when it was first described. A watch tests only what has arrived after it.
     arrival INTEGER NOT NULL,
     -- The files with which its scaling was pooled, if it declares none.
     lot TEXT,
@@ -106,6 +108,16 @@ CREATE TABLE attributes (
     value TEXT NOT NULL,
     PRIMARY KEY (key, name)
 ) WITHOUT ROWID;
+-- The fields are those of place_table.py.
+CREATE TABLE places (
+    name TEXT PRIMARY KEY,
+    lon REAL NOT NULL,
+    lat REAL NOT NULL,
+    outline BLOB,
+    unnamed INTEGER NOT NULL
+);
+-- When scenes that the user has removed first came, in case they come again.
+CREATE TABLE past_arrivals (key TEXT PRIMARY KEY, arrival INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE watches (
     name TEXT PRIMARY KEY,
     definition TEXT NOT NULL,
@@ -123,5 +135,7 @@ CREATE TABLE alerts (
 CREATE TABLE outbox (
     alert TEXT NOT NULL,
     receiver TEXT NOT NULL,
+    -- Why it did not take the alert at the last try.
+    refusal TEXT,
     PRIMARY KEY (alert, receiver)
 );

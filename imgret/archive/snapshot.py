@@ -10,16 +10,22 @@ import numpy as np
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.database import decoding
+from imgret.archive.gazetteer import Gazetteer
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.segment import Segment, SegmentRecord
 from imgret.errors import ArchiveError, DamagedArchiveError
 from imgret.features.descriptors import record_type
+from imgret.geo.sphere import METRES_PER_DEGREE, offsets_from
 from imgret.geo.tiling import Frame
 from imgret.metric.model import SIZE, STEP, Metric
 from imgret.tiles.record import TILE, parse_tile_id, tile_id
 
 # About ten metres: more than is lost by storing degrees in 32 bits.
 _DEGREE_MARGIN = 1e-4
+# In sides of a tile: a little more than half its diagonal.
+_ROOM_ROUND_A_TILE = 0.8
+# Bands of about 300 m, whose numbers fit sixteen bits.
+_BANDS_PER_DEGREE = 360
 
 
 class Snapshot:
@@ -263,5 +269,46 @@ class Snapshot:
         """The user's own values, by attribute name and then by scene key."""
         return self.catalogue.attributes.by_name()
 
+    @cached_property
+    def places(self) -> Gazetteer:
+        return Gazetteer(self.catalogue.places.in_use())
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """Each scene's date by its serial, or NaT."""
+        days = np.full(self.last_scene + 1, "NaT", "datetime64[D]")
+        dated = [row for row in self.catalogue.scenes.dates() if row[0] <= self.last_scene]
+        days[[serial for serial, _ in dated]] = [date for _, date in dated]
+        return days
+
+    @cached_property
+    def _by_latitude(self) -> tuple[np.ndarray, np.ndarray]:
+        """The live rows in order of their bands of latitude, and the band of each."""
+        rows = np.flatnonzero(np.isfinite(self.column("lat")) & self.live_mask())
+        bands = _band_of(self.column("lat")[rows])
+        order = np.argsort(bands, kind="stable")  # a radix sort, for so small a type
+        return rows[order], bands[order]
+
+    @cached_property
+    def _tile_radius(self) -> float:
+        """Metres from a tile's centre that take in all of it."""
+        settings = self.settings
+        if settings.resolution:
+            return _ROOM_ROUND_A_TILE * settings.resolution * settings.tile_size
+        return float(np.nanmax(np.hypot(*self.tile_reach), initial=0)) * METRES_PER_DEGREE
+
+    def rows_near(self, lon: float, lat: float, metres: float) -> np.ndarray:
+        """The live rows whose tiles come so near to a point, and a few beside them; in order."""
+        rows, bands = self._by_latitude
+        reach = metres + self._tile_radius
+        south, north = _band_of(lat + np.array([-reach, reach]) / METRES_PER_DEGREE)
+        rows = rows[np.searchsorted(bands, south) : np.searchsorted(bands, north, "right")]
+        offsets = offsets_from(lon, lat, self.column("lon")[rows], self.column("lat")[rows])
+        return np.sort(rows[np.hypot(*offsets.T) <= reach])
+
     def frame(self, scene: SceneRecord) -> Frame:
         return Frame(scene.scene.grid.box, scene.width, scene.height, self.settings.tile_size)
+
+
+def _band_of(lat: np.ndarray) -> np.ndarray:
+    return ((lat.clip(-90, 90) + 90) * _BANDS_PER_DEGREE).astype(np.uint16)

@@ -20,6 +20,8 @@ NAME = "catalogue.sqlite"
 # It says who holds the writer's lock. While it is there the spare may be out of date, as it is
 # after a writer was killed.
 HOLDER = "writer.txt"
+# What a catalogue is kept as when the spare takes its place.
+PUT_ASIDE = "catalogue.damaged"
 _SPARE_NAME = re.compile(r"catalogue\.(?P<changes>\d+)\.(?P<checksum>\w+)\.spare")
 # SQLite's header counts the commits, and repeats that count: https://sqlite.org/fileformat.html
 HEADER_BYTES = 100
@@ -51,9 +53,9 @@ class Spare:
             return False
 
     def shows_damage_in(self, header: bytes, found_checksum: str) -> bool:
-        """Whether a catalogue differs from this, though nothing has been committed to it since."""
+        """Whether a catalogue differs from this, though it has had no later commit."""
         changes = _changes_in(header)
-        is_untouched = changes == self.changes or (changes is None and self.is_latest)
+        is_untouched = self.is_latest if changes is None else changes <= self.changes
         return is_untouched and found_checksum != self.checksum
 
     def shows_damage(self) -> bool:
@@ -62,9 +64,17 @@ class Spare:
             return self.is_latest
         return self.shows_damage_in(_header(self.catalogue), checksum(self.catalogue))
 
+    def both_damaged(self) -> DamagedArchiveError:
+        return DamagedArchiveError(
+            f"{self.catalogue} and its spare are both damaged. Restore the archive from a backup, "
+            f"or delete {self.path.name} to go on with the catalogue as it is."
+        )
+
     def restore(self) -> None:
         """Write over the catalogue in place, so that readers who have it open see that."""
         self.catalogue.touch()
+        if self.is_latest:
+            shutil.copyfile(self.catalogue, self.path.with_name(PUT_ASIDE))
         with self.path.open("rb") as source, self.catalogue.open("rb+") as target:
             shutil.copyfileobj(source, target)
             target.truncate()
@@ -76,21 +86,28 @@ def spare_of(folder: Path) -> Spare | None:
     return max(spares, key=lambda spare: spare.changes, default=None)
 
 
-def mend_catalogue(folder: Path) -> None:
-    """Undo any damage since the last write, before it spreads. Needs the writer's lock."""
+def mend_catalogue(folder: Path) -> bool:
+    """Undo any damage since the last write, before it spreads. Needs the writer's lock.
+
+    Returns:
+        Whether the catalogue is now known to be as the last writer left it.
+    """
     spare = spare_of(folder)
-    if not (spare and spare.shows_damage()):
-        return
-    if spare.is_whole():
-        # A killed writer can leave other bytes in unused pages, which is no damage.
-        level = logging.WARNING if spare.is_latest else logging.INFO
-        log.log(level, "%s was damaged, and has been restored from its spare.", spare.catalogue)
-        spare.restore()
-    elif spare.is_latest:
-        raise DamagedArchiveError(
-            f"{spare.catalogue} and its spare are both damaged. Restore either from a backup, or "
-            f"delete {spare.path.name} to go on with the catalogue as it is."
-        )
+    if not spare:
+        return False
+    if spare.catalogue.exists() and checksum(spare.catalogue) == spare.checksum:
+        return True
+    if not spare.shows_damage():
+        return False
+    if not spare.is_whole():
+        if spare.is_latest:
+            raise spare.both_damaged()
+        return False
+    # A killed writer can leave other bytes in unused pages, which is no damage.
+    level = logging.WARNING if spare.is_latest else logging.INFO
+    log.log(level, "%s was damaged or outdated, and is restored from its spare.", spare.catalogue)
+    spare.restore()
+    return True
 
 
 def keep_spare(folder: Path) -> None:

@@ -27,6 +27,16 @@ class StateTable:
     def settings(self) -> str:
         return self._database.value("SELECT settings FROM state")
 
+    def set_settings(self, settings: str) -> None:
+        self._database.rows("UPDATE state SET settings = ?", settings)
+
+    def arrived(self) -> float | None:
+        """When a new scene last came."""
+        return self._database.value("SELECT arrived FROM state")
+
+    def note_arrival(self, when: float) -> None:
+        self._database.rows("UPDATE state SET arrived = ?", when)
+
     def fit(self) -> Fit:
         return Fit(*self._database.rows("SELECT metric, fitted_tiles, novel_tiles FROM state")[0])
 

@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from imgret.archive.stored_files import DATA, StoredFile
-from imgret.io.remote import host_only
+from imgret.archive.stored_files import StoredFile
+from imgret.options.receivers import shown
+
+# A small file is flushed and given its name this soon after its last write, on a busy disk too.
+_RENAME_NANOSECONDS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Outside:
         """What accepting them allows, in words."""
         deeds = [f"import and run {name}" for name in self.code]
         deeds += [
-            f"send alerts, with your paths and pictures, to {host_only(receiver)}"
+            f"send alerts, with your paths and pictures, to {shown(receiver)}"
             for receiver in self.receivers
         ]
         return "; and ".join(deeds)
@@ -43,15 +46,20 @@ class Outside:
 def was_written_here(catalogue: Path, files: Iterable[StoredFile]) -> bool:
     """Whether this user's imgret wrote an archive in this very place. Format 1 says no more.
 
-    Any copy of a data file either has another time of change than the one recorded, or a status
-    that changed after the catalogue last did. No program can set the time of a status.
+    Writing a data file leaves its times of change and of status together, and before the
+    catalogue's. A copy has another time of change or a later status, which no program can set.
     """
     status = catalogue.stat()
     is_own = not hasattr(os, "getuid") or status.st_uid == os.getuid()
     if not is_own or status.st_mtime_ns > status.st_ctime_ns:
         return False
-    paths = ((file, catalogue.parent / DATA / file.name) for file in files)
-    return any(
-        own.st_mtime_ns == file.modified and own.st_ctime_ns <= status.st_mtime_ns
-        for file, own in ((file, path.stat()) for file, path in paths if os.path.exists(path))
-    )
+
+    def is_original(file: StoredFile) -> bool:
+        path = file.path_in(catalogue.parent)
+        if not os.path.exists(path):
+            return False
+        own = path.stat()
+        latest = min(status.st_mtime_ns, file.modified + _RENAME_NANOSECONDS)
+        return own.st_mtime_ns == file.modified and own.st_ctime_ns <= latest
+
+    return any(map(is_original, files))

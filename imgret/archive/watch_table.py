@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class WatchRecord:
     """A watch as stored.
 
     Attributes:
-        metric: The file of the metric that it was made under.
+        metric: The file of the metric that it was made under; empty if it has no example.
         descriptors: One for each example, and then the counter-examples', as are `tiles`.
         last_scene: The serial up to which scenes have been tested.
     """
@@ -45,16 +45,18 @@ class WatchTable:
                 name=name,
                 definition=json.loads(definition),
                 metric=metric,
-                descriptors=np.frombuffer(descriptors, record_type(self._blocks)),
+                descriptors=self._descriptors(descriptors),
                 tiles=as_current(np.load(io.BytesIO(tiles))),
                 last_scene=last,
             )
             for name, definition, metric, descriptors, tiles, last in self._database.rows(query)
         ]
 
-    def last_scene_of(self, name: str) -> int | None:
-        """None if there is no such watch."""
-        return self._database.value("SELECT last_scene FROM watches WHERE name = ?", name)
+    def _descriptors(self, stored: bytes) -> np.ndarray:
+        return np.frombuffer(stored, record_type(self._blocks)) if stored else np.empty(0)
+
+    def named(self, name: str) -> WatchRecord | None:
+        return next((record for record in self.all() if record.name == name), None)
 
     def metrics(self) -> set[str]:
         return set(self._database.column("SELECT metric FROM watches"))
@@ -83,6 +85,14 @@ class WatchTable:
         return bool(self._database.rows("DELETE FROM watches WHERE name = ? RETURNING name", name))
 
 
+class Waiting(NamedTuple):
+    """An alert that a receiver has yet to take, and why it refused it, if it has."""
+
+    receiver: str
+    alert: Json
+    refusal: str | None
+
+
 @dataclass(frozen=True)
 class AlertTable:
     """An alert is the JSON object that receivers get. It has an `id` and names its `watch`."""
@@ -105,21 +115,25 @@ class AlertTable:
         for receiver in receivers:
             self._database.put("outbox", {"alert": alert["id"], "receiver": receiver})
 
-    def undelivered(self) -> list[tuple[str, Json]]:
-        """Each receiver with an alert that it has yet to take, oldest first."""
-        query = "SELECT receiver, json FROM outbox JOIN alerts ON id = alert ORDER BY alerts.rowid"
-        return [(receiver, json.loads(text)) for receiver, text in self._database.rows(query)]
+    def undelivered(self) -> list[Waiting]:
+        """Oldest first."""
+        query = "SELECT receiver, json, refusal FROM outbox JOIN alerts ON id = alert"
+        rows = self._database.rows(f"{query} ORDER BY alerts.rowid")
+        return [Waiting(receiver, json.loads(text), refusal) for receiver, text, refusal in rows]
+
+    def note_refused(self, alert_id: str, receiver: str, cause: str) -> None:
+        query = "UPDATE outbox SET refusal = ? WHERE alert = ? AND receiver = ?"
+        self._database.rows(query, cause, alert_id, receiver)
 
     def awaited(self) -> list[str]:
         """The receivers that have yet to take an alert."""
         return self._database.column("SELECT DISTINCT receiver FROM outbox")
 
-    def give_up(self, watch: str, receivers: Iterable[str]) -> None:
-        """These will never be sent the alerts of this watch."""
-        own = "SELECT id FROM alerts WHERE watch = ?"
-        query = f"DELETE FROM outbox WHERE receiver = ? AND alert IN ({own})"
-        for receiver in receivers:
-            self._database.rows(query, receiver, watch)
+    def give_up(self, watch: str | None) -> int:
+        """Stop trying to send the alerts of one watch, or of all. Returns how many there were."""
+        own = "SELECT id FROM alerts WHERE watch = COALESCE(?, watch)"
+        query = f"DELETE FROM outbox WHERE alert IN ({own}) RETURNING alert"
+        return len(set(self._database.column(query, watch)))
 
     def note_delivered(self, alert_id: str, receiver: str) -> None:
         query = "DELETE FROM outbox WHERE alert = ? AND receiver = ?"

@@ -65,6 +65,8 @@ def _finish(outcome: "Outcome", as_json: bool) -> None:
         _print_outcome(outcome)
     if outcome.missed_gate:
         say(outcome.missed_gate, err=True)
+    for problem in outcome.problems:
+        say(f"Error: {problem}", err=True)
     sys.exit(outcome.status)
 
 
@@ -77,4 +79,6 @@ def _print_outcome(outcome: "Outcome") -> None:
     if outcome.evaluation:
         say()
         print_evaluation(outcome.evaluation)
+    if outcome.bulletin:
+        say(f"\n{outcome.bulletin.title}. {outcome.bulletin.summary()}")
     say("".join(f"\nWrote {path}" for path in outcome.written))

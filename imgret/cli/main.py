@@ -20,8 +20,11 @@ COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Score an archive or a TREC run."),
     "explore": ("explore:explore", "Search by eye, in a browser."),
     "list": ("search:list_matches", "List exact matches, or roll them up."),
+    "places": ("places:places", "Name volcanoes and other places."),
     "history": ("history:history", "Show a place over time."),
     "watch": ("watch:watch", "Raise alerts on new scenes."),
+    "bulletin": ("bulletin:bulletin", "Tell the state of each place, as a page."),
+    "status": ("bulletin:status", "Tell whether anything is stale or stuck."),
     "attributes": ("upkeep:attributes", "Join your own columns to scenes."),
     "info": ("upkeep:info", "Show what an archive holds."),
     "remove": ("upkeep:remove", "Remove scenes from an archive."),
@@ -74,7 +77,7 @@ class _Commands(click.Group):
 def main(verbose: bool) -> None:
     """Find the satellite tiles most like an example, above all a volcanic eruption.
 
-    Exit status: 0 done; 1 done, but some sources failed or a gate was missed; 2 nothing done.
+    Exit status: 0 done; 1 done, but something failed or is stuck; 2 nothing done.
     """
     if verbose:
         from imgret.io.logs import log_to_standard_error

@@ -19,6 +19,8 @@ _HEADINGS = {
     "max_hot_area": "max hot m²",
     "temperature_k": "K",
     "power_mw": "MW",
+    "whereabouts": "place",
+    "earlier_hot": "hot before",
 }
 # The columns that `heat_cells` fills.
 HEAT_FORMATS = {"confidence": ".2f", "temperature_k": "", "power_mw": ""}
@@ -67,6 +69,10 @@ def print_records(records: Sequence[Mapping[str, Any]], formats: Mapping[str, st
 def heat_cells(record: Mapping[str, Any]) -> dict[str, Any]:
     """A lower bound is marked, and a line without a candidate is left blank."""
     cells = {"confidence": record.get("confidence") or None, "power_mw": power_words(record)}
+    if record.get("earlier_clear"):
+        cells["earlier_hot"] = f"{record['earlier_hot']} of {record['earlier_clear']}"
+    else:
+        cells["earlier_hot"] = None
     return cells | ({"hot_pixels": "unknown"} if record.get("hot_area", 0) is None else {})
 
 
@@ -96,6 +102,8 @@ def scaling_words(scaling: Mapping[str, Any]) -> str:
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
+    if not settings["tile_size"]:
+        return "to be fixed by its first ingest"
     if settings["chips"]:
         tiles = f"chips of {settings['tile_size']} px"
     elif settings["resolution"]:

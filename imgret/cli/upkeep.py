@@ -19,6 +19,9 @@ from imgret.options.upkeep import AttributesOptions, CheckOptions, RemoveOptions
 if TYPE_CHECKING:
     from imgret.archive.checking import CheckResult
 
+# Enough to see that the right ones were meant.
+SHOWN_SOURCES = 10
+
 
 @click.command()
 @archive_option
@@ -82,7 +85,9 @@ def remove(archive: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json({"removed": removed})
     else:
-        say(f"Removed {len(removed):,} scenes.")
+        more = len(removed) - SHOWN_SOURCES
+        lines = [*removed[:SHOWN_SOURCES], *([f"and {more:,} more"] if more > 0 else [])]
+        say("\n  ".join([f"Removed {len(removed):,} scenes.", *lines]))
 
 
 @click.command()

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from imgret.archive.fields import SCENE_FIELDS, scene_values
+import numpy as np
+
+from imgret.archive.fields import PLACE_NAMES, SCENE_FIELDS, scene_values
 from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.items import Items
 from imgret.evaluation.matching import Marking
 from imgret.io.text import folded
+from imgret.search.places import gazetteer_for
 
 
 def groups_in_column(items: Items, column: str, markings: Sequence[Marking]) -> list[str] | None:
@@ -15,6 +18,9 @@ def groups_in_column(items: Items, column: str, markings: Sequence[Marking]) -> 
 
     None if neither the annotations nor the archive fill that column in.
     """
+    is_stated = column in items.snapshot.attributes or _annotated_values(markings, column)
+    if column in PLACE_NAMES and not is_stated:
+        return _places(items, column)
     by_scene = _archive_values(items.snapshot, column)
     # A scene's own name and date are the archive's to give, however a table spells them.
     archive_decides = column in SCENE_FIELDS and all(by_scene.values())
@@ -28,6 +34,15 @@ def groups_in_column(items: Items, column: str, markings: Sequence[Marking]) -> 
         for item in items.marked_by(marking):
             groups[item] = value
     return groups
+
+
+def _places(items: Items, column: str) -> list[str]:
+    """An item that spans several places is at that of its hottest tile, or else of its nearest."""
+    places = gazetteer_for(column, items.snapshot)
+    found = places.locate(items.tiles["lon"], items.tiles["lat"])
+    owners = np.repeat(np.arange(len(items.starts) - 1), np.diff(items.starts))
+    order = np.lexsort((found.km, -items.tiles["hot_area"], found.index < 0, owners))
+    return [name or "" for name in places.names(found.index[order[items.starts[:-1]]])]
 
 
 def _archive_values(snapshot: Snapshot, column: str) -> dict[int, str | None]:

@@ -21,6 +21,11 @@ def pixel_words(hot_pixels: int | None) -> str:
     return HEAT_UNKNOWN if hot_pixels is None else f"{hot_pixels} hot pixels"
 
 
+def area_words(area: float) -> str:
+    """From square metres."""
+    return f"{area / 1e4:.3g} ha" if area < 1e6 else f"{area / 1e6:,.2f} sq km"
+
+
 def heat_words(figures: Mapping[str, Any]) -> str:
     """As in "1.89 sq km, 760 K, >38 MW"; of a weak candidate, its confidence."""
     area = figures["hot_area"]
@@ -31,7 +36,7 @@ def heat_words(figures: Mapping[str, Any]) -> str:
         return f"faint, confidence {confidence:.2f}" if confidence else ""
     kelvin = figures.get("temperature_k")
     power = power_words(figures)
-    words = [f"{area / 1e4:.3g} ha" if area < 1e6 else f"{area / 1e6:,.2f} sq km"]
+    words = [area_words(area)]
     words += [f"{kelvin} K"] if kelvin else []
     words += [f"{power} MW"] if power else []
     return ", ".join(words)

@@ -69,7 +69,7 @@ class Ledger:
             source=source,
             stamp=self._stamps[source],
             calibration=self._request.calibration,
-            selection=self._request.selection,
+            selection=self._request.selection_for(key),
             key=key,
         )
 
@@ -99,6 +99,8 @@ class Ledger:
         scene = item.scene
         for replaced in planned.replaces:
             self._hand_over(replaced, item.key)
+        arrivals = [serial, self._scenes.past_arrival(item.key)]
+        arrivals += [replaced.arrival for replaced in planned.replaces]
         record = SceneRecord(
             serial=serial,
             key=item.key,
@@ -114,12 +116,14 @@ class Ledger:
             width=planned.frame.width,
             height=planned.frame.height,
             tiles=finished.count,
-            arrival=planned.renews or serial,
+            arrival=min(filter(None, arrivals)),
             lot=scene.lot or None,
             stamp=item.stamp,
             address=address_of(scene),
         )
         self._scenes.add(record)
+        if record.arrival == serial:
+            self.catalogue.state.note_arrival(time.time())
         self.catalogue.objects.add(serial, finished.objects)
         if planned.renews:
             return
@@ -157,6 +161,8 @@ class Ledger:
         for successor in self._scenes.live_with_key(self._sources.key_of(held.source)):
             if _is_new_version(successor, held):
                 self._hand_over(held, successor.key)
+                if held.date and successor.date == held.date:
+                    self._scenes.set_arrival(successor.serial, min(held.arrival, successor.arrival))
 
     def _hand_over(self, old: SceneRecord, key: str) -> None:
         """Remove a scene, and give its attributes and sources to its successor."""
@@ -168,10 +174,8 @@ class Ledger:
 
 def _is_new_version(successor: SceneRecord, held: SceneRecord) -> bool:
     """Of two scenes that one source has held in turn."""
-    if successor.scene.bands[0].path != held.scene.bands[0].path:
+    if held.address or successor.scene.bands[0].path != held.scene.bands[0].path:
         return False
-    if held.address:  # a URL such as latest.tif holds one observation after another
-        return bool(held.date) and successor.date == held.date
     return successor.acquisition == held.acquisition or successor.name == held.name
 
 

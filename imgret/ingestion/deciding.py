@@ -32,7 +32,7 @@ class Planned:
         origins: The row and column of each tile in `frame`.
         replaces: The archive's older versions of it.
         stand_ins: Other sources of the same acquisition, which get their turn if this one fails.
-        renews: The serial of the scene that this only describes again, from the same source.
+        renews: Whether it only describes a scene again, from the same source.
         may_repeat: What its URL held before. A server may call the same bytes a new version.
     """
 
@@ -43,7 +43,7 @@ class Planned:
     origins: np.ndarray
     replaces: list[SceneRecord] = field(default_factory=list)
     stand_ins: list[Opened] = field(default_factory=list)
-    renews: int | None = None
+    renews: bool = False
     may_repeat: SceneRecord | None = None
 
 
@@ -96,6 +96,9 @@ def decide(
         else:
             if earlier and earlier.key != item.key:
                 decision.may_repeat = earlier
+                # A URL such as latest.tif holds one date after another, and each of those stays.
+                if earlier.date and earlier.scene.date == item.scene.date:
+                    decision.replaces.append(earlier)
             result.scenes.append(decision)
             by_key[item.key] = decision
             if item.scene.acquisition:

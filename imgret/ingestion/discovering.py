@@ -2,7 +2,11 @@
 
 import logging
 import os
+from contextlib import closing
+from typing import Any
 
+from imgret.archive.catalogue import Catalogue, is_archive
+from imgret.archive.gazetteer import Gazetteer, ground_of
 from imgret.io.paths import absolute_path
 from imgret.options.ingest import SourceOptions
 from imgret.options.kinds import listed, split_at_commas
@@ -40,6 +44,8 @@ def _selection(options: SourceOptions) -> Selection:
         from imgret.io.areas import parse_area
 
         area = parse_area(options.bbox)
+    elif options.place:
+        area = _ground_of_places(options)
     first, last = options.days()
     return Selection(
         area=area,
@@ -48,3 +54,14 @@ def _selection(options: SourceOptions) -> Selection:
         collections=tuple(split_at_commas(options.collection)),
         max_cloud=options.max_cloud,
     )
+
+
+def _ground_of_places(options: SourceOptions) -> Any:
+    import shapely
+
+    folder = absolute_path(options.archive or "")
+    places = Gazetteer([])
+    if is_archive(folder):
+        with closing(Catalogue(folder)) as catalogue:
+            places = Gazetteer(catalogue.places.in_use())
+    return shapely.union_all([ground_of(places.named(name)) for name in options.place])

@@ -29,10 +29,18 @@ FILES_PER_BATCH = 256
 
 @dataclass(frozen=True)
 class Request:
-    """Fingerprints of what a run asks of every source, as they are recorded beside each."""
+    """Fingerprints of what a run asks of every source, as they are recorded beside each.
+
+    A source that gave a scene is recorded with the `area` alone. Other dates cannot change it, and
+    those of "the last week" change every day.
+    """
 
     calibration: str | None
     selection: str | None
+    area: str | None
+
+    def selection_for(self, key: str | None) -> str | None:
+        return self.area if key else self.selection
 
     @classmethod
     def of(cls, given: Calibration, selection: Selection) -> "Request":
@@ -41,6 +49,7 @@ class Request:
         return cls(
             calibration=fingerprint(numbers) if given.overrides else None,
             selection=fingerprint(limits) if any(limits) else None,
+            area=fingerprint((limits[0], None, None)) if limits[0] else None,
         )
 
 
@@ -122,7 +131,7 @@ def _has_changed(product: Product, known: SourceRecord, request: Request) -> boo
     return (
         bool(product.problem)
         or known.stamp != product.stamp
-        or known.selection != request.selection
+        or known.selection != request.selection_for(known.key)
         or request.calibration not in (None, known.calibration)
     )
 

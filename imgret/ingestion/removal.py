@@ -9,9 +9,10 @@ from imgret.archive.names import SceneNames
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.source_table import SourceRecord
+from imgret.archive.spots import update_spots
 from imgret.archive.writer import collect_garbage
 from imgret.errors import InputError
-from imgret.io.remote import is_remote
+from imgret.io.remote import is_remote, unsigned
 
 
 def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
@@ -23,11 +24,14 @@ def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
     scenes: dict[int, SceneRecord] = {}
     sources: list[SourceRecord] = []
     for name in wanted:
-        if below := _at_or_below(catalogue, name):
+        # A URL may have held several observations in turn, under any signature.
+        at_url = catalogue.scenes.live_at(unsigned(name))
+        scenes |= {scene.serial: scene for scene in at_url}
+        if (below := _at_or_below(catalogue, name)) or at_url:
             sources += below
             for source in below:
                 scenes |= {s.serial: s for s in catalogue.scenes.live_with_key(source.key)}
-        elif scene := names.find(name, exactly=True):
+        elif not is_remote(name) and (scene := names.find(name, exactly=True)):
             scenes[scene.serial] = scene
         else:
             raise InputError(
@@ -35,10 +39,10 @@ def remove_scenes(catalogue: Catalogue, wanted: Sequence[str]) -> list[str]:
             )
     with catalogue.transaction():
         for scene in scenes.values():
-            catalogue.scenes.remove(scene.serial)
-            catalogue.sources.forget_scene(scene.key)
+            catalogue.remove_scene(scene)
         for source in sources:
             catalogue.sources.forget(source.source)
+    update_spots(catalogue)
     merge_segments(catalogue)
     collect_garbage(catalogue)
     return [scene.source for scene in scenes.values()]
@@ -51,7 +55,7 @@ def _at_or_below(catalogue: Catalogue, name: str) -> list[SourceRecord]:
         (name.rstrip("/"), "/") if is_remote(name) else (os.path.abspath(name), os.sep)
     )
     # The images of one file, and the items of one list, follow its path after a "#".
-    return [
-        *catalogue.sources.at_or_below(place, separator),
-        *catalogue.sources.at_or_below(place, "#"),
-    ]
+    parts = catalogue.sources.at_or_below(place, "#")
+    parts = [one for one in parts if one.source != place and not os.path.exists(one.source)]
+    parts = [one for one in parts if separator not in one.source.removeprefix(place)]
+    return [*catalogue.sources.at_or_below(place, separator), *parts]

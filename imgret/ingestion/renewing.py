@@ -111,5 +111,5 @@ def _planned(record: SceneRecord, product: Product, scene: Scene, settings: Sett
         frame=frame,
         origins=origins_of(scene, frame, settings.overlap, shapely.from_wkb(record.area)),
         replaces=[record],
-        renews=record.arrival,
+        renews=True,
     )

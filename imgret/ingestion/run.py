@@ -11,6 +11,7 @@ from imgret.archive.catalogue import Catalogue
 from imgret.archive.locking import write_lock
 from imgret.archive.merging import merge_segments, next_merge
 from imgret.archive.snapshot import Snapshot
+from imgret.archive.spots import update_spots
 from imgret.archive.writer import Change, add_missing_sums, collect_garbage
 from imgret.ingestion.batching import batches, jobs_of
 from imgret.ingestion.committing import Ledger, commit
@@ -58,7 +59,8 @@ class IngestResult:
         unchanged: Sources that were not opened again.
         known: Sources that were moved, copied or superseded.
         outside: Sources that miss the area or the dates.
-        alerts: Alerts raised. `undelivered` says why any receiver took none.
+        alerts: Alerts raised. `undelivered` says why any receiver took none, or a watch failed.
+        stuck: How many alerts have yet to reach a receiver, and watches could not be tested.
         failed: Each source that could not be read, with the reason.
         unmatched: The names in a table of attributes that match no scene.
         inferred: How each group of the added scenes that declared no scale was read.
@@ -76,6 +78,7 @@ class IngestResult:
     known: int = 0
     outside: int = 0
     alerts: int = 0
+    stuck: int = 0
     undelivered: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
     unmatched: Sequence[str] = ()
@@ -85,17 +88,17 @@ class IngestResult:
 
     @property
     def status(self) -> int:
-        """The exit status: 0 done, 1 some sources failed, 2 nothing done."""
+        """The exit status: 0 done, 1 some sources failed or alerts are stuck, 2 nothing done."""
         if len(self.failed) >= self.found and not self.scenes:
             return 2
-        return 1 if self.failed else 0
+        return 1 if self.failed or self.stuck else 0
 
     def count(self, committed: Pending) -> None:
         plans = [scene.planned for scene in committed.scenes]
         self.scenes += len(plans)
         self.tiles += committed.tiles
         self.replaced += sum(bool(planned.replaces) for planned in plans)
-        self.renewed += sum(planned.renews is not None for planned in plans)
+        self.renewed += sum(planned.renews for planned in plans)
         self.skipped_tiles += sum(len(planned.origins) for planned in plans) - committed.tiles
         self.known += len(committed.links) + sum(len(planned.stand_ins) for planned in plans)
         self.outside += len(committed.outside)
@@ -136,6 +139,8 @@ def run_ingest(
 
         ledger.forget_past_failures(planned.split)
         add_missing_sums(catalogue)
+        if result.scenes:
+            update_spots(catalogue)
         if next_merge(Snapshot(catalogue)):
             steps.merge(catalogue)
         collect_garbage(catalogue)

@@ -1,7 +1,7 @@
 """Dates as people type them and as product names spell them."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from imgret.errors import InputError
@@ -20,6 +20,9 @@ _DAY_OF_YEAR = re.compile(
     r"|(?<=doy)((?:19|20)\d\d)(\d{3})"  # AppEEARS: doy2017075
 )
 _YEAR_OR_MONTH = re.compile(r"(?P<year>\d{4})(?:-(?P<month>\d\d))?")
+# Such as 7d and "2 weeks ago". A month has no letter of its own, since m is also a minute.
+_AGO = re.compile(r"(\d{1,3}) ?(d|days?|w|weeks?|months?|y|years?)( ago)?")
+_DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
 # Four digits outside this range are not taken for a year.
 _YEARS = range(1900, 3000)
 # A spreadsheet counts days from its epoch. Days 20000 to 69999 fall in 1954 to 2091.
@@ -94,7 +97,10 @@ def parse_date(text: str | date) -> date:
 
 
 def parse_period(text: str | date) -> Period:
-    """The first and last day of a year, a month, a day, or a range such as 2017-03..2017-04-15."""
+    """The first and last day of a year, a month, a day, or a range such as 2017-03..2017-04-15.
+
+    A time such as 7d is the day so long before today.
+    """
     start, _, end = str(text).strip().partition("..")
     if end:
         first, _ = parse_period(start)
@@ -104,8 +110,19 @@ def parse_period(text: str | date) -> Period:
         return first, last
     if period := _year_or_month(start):
         return period
-    day = parse_date(start)
+    day = _days_ago(start) or parse_date(start)
     return day, day
+
+
+def today() -> date:
+    """In UTC, as the dates of scenes are."""
+    return datetime.now(UTC).date()
+
+
+def _days_ago(text: str) -> date | None:
+    text = {"today": "0d", "yesterday": "1d"}.get(text.lower(), text.lower())
+    match = _AGO.fullmatch(text)
+    return today() - timedelta(int(match[1]) * _DAYS_IN[match[2][0]]) if match else None
 
 
 def _year_or_month(text: str) -> Period | None:

@@ -89,14 +89,6 @@ def unsigned(location: str) -> str:
     return parts._replace(query="&".join(kept)).geturl()
 
 
-def host_only(location: str) -> str:
-    """A webhook's path is often its password, so messages leave it out. A file stays as it is."""
-    if not location.startswith(_HTTP_SCHEMES):
-        return location
-    parts = urlsplit(location)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
-
-
 def retry_policy() -> "Retry":
     """The retry policy for requests. It covers every method, since a STAC search is a POST."""
     from urllib3 import Retry

@@ -1,115 +1,104 @@
 """Sending alerts. Each waits until its receiver has taken it, so it arrives at least once."""
 
-import base64
-import json
-import os
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from imgret.archive.catalogue import Catalogue
 from imgret.archive.locking import writing
-from imgret.archive.watch_table import Json
-from imgret.errors import ArchiveLockedError, ImgretError, ServerError
-from imgret.io.remote import host_only
-from imgret.monitoring.alerts import picture_path, raise_alerts
-from imgret.options.watch import BLOCK, WEBHOOK, check_receiver
+from imgret.archive.watch_table import Json, Waiting
+from imgret.errors import ArchiveLockedError, ImgretError
+from imgret.monitoring.alert_documents import picture_path, text_of
+from imgret.monitoring.alerts import raise_alerts
+from imgret.monitoring.sending import BlockSender, Message, UnreachedError, send
+from imgret.options.receivers import shown
 
-# Seconds. The writer's lock is held meanwhile.
-TIMEOUT = 10
-# Enough of a file's end to hold the last few alerts.
-_TAIL_BYTES = 1 << 16
-
-# Sends an alert to the Prefect block of that name. Only a flow can supply one.
-BlockSender = Callable[[str, Json], None]
+# Not every service says whether it refused a message or never got it. After so many failures in a
+# row, of alerts that it has refused before, it is left alone until the next run.
+MAX_FAILURES_IN_A_ROW = 3
 
 
 @dataclass(frozen=True)
 class Alerted:
-    """How many alerts were `raised`, why any receiver took none, and how to accept any others."""
+    """What came of testing the watches, and of sending their alerts.
+
+    Attributes:
+        stuck: How many alerts have yet to reach a receiver, and watches could not be tested.
+        undelivered: Why any receiver did not take all its alerts.
+        others: Why any watch could not be tested, and how to accept any stranger's receivers.
+    """
 
     raised: int = 0
+    stuck: int = 0
     undelivered: list[str] = field(default_factory=list)
-    unaccepted: str | None = None
+    others: list[str] = field(default_factory=list)
 
     @property
     def problems(self) -> list[str]:
-        return [*self.undelivered, *filter(None, [self.unaccepted])]
+        return self.undelivered + self.others
 
 
 def alert(folder: Path, wait: float, send_to_block: BlockSender | None = None) -> Alerted:
     """Test the new scenes, and send every alert that is waiting."""
     with suppress(ArchiveLockedError), writing(folder, wait) as catalogue:
-        raised = raise_alerts(catalogue)
-        waiting = catalogue.unaccepted()
-        undelivered = _deliver(catalogue, waiting.receivers, send_to_block)
-        return Alerted(raised, undelivered, waiting.request(folder) if waiting.receivers else None)
+        raised, failures = raise_alerts(catalogue)
+        unaccepted = catalogue.unaccepted()
+        undelivered = _deliver(catalogue, unaccepted.receivers, send_to_block)
+        stuck = len({one.alert["id"] for one in catalogue.alerts.undelivered()}) + len(failures)
+        requests = [unaccepted.request(folder)] if unaccepted.receivers else []
+        return Alerted(raised, stuck, undelivered, failures + requests)
     return Alerted()  # another writer has slipped in, and the watches are now its job
 
 
 def _deliver(
     catalogue: Catalogue, held_back: Sequence[str], send_to_block: BlockSender | None
 ) -> list[str]:
-    problems: dict[str, str] = {}
-    for receiver, waiting in catalogue.alerts.undelivered():
-        if receiver in problems or receiver in held_back:
-            continue
-        try:
-            _send(waiting, check_receiver(receiver), catalogue.folder, send_to_block)
-        except (OSError, ImgretError) as error:
-            problems[receiver] = (
-                f"{host_only(receiver)} took no alert ({_cause(error)}). "
-                "The next ingest tries again."
+    queues = defaultdict(list)
+    for waiting in catalogue.alerts.undelivered():
+        if waiting.receiver not in held_back:
+            queues[waiting.receiver].append(waiting)
+    problems = []
+    for receiver, queue in queues.items():
+        if causes := _send_all(catalogue, queue, send_to_block):
+            problems.append(
+                f"{shown(receiver)} has not taken {causes.total():,} alerts ({'; '.join(causes)}). "
+                "The next ingest tries again. To give them up, run: imgret watch dismiss"
             )
+    return problems
+
+
+def _send_all(
+    catalogue: Catalogue, queue: Sequence[Waiting], send_to_block: BlockSender | None
+) -> Counter[str]:
+    """One receiver's alerts. Returns how many are left, by cause."""
+    causes: Counter[str] = Counter()
+    in_a_row = 0
+    # Those that it has refused go last, so that they never hold up another.
+    queue = sorted(queue, key=lambda waiting: bool(waiting.refusal))
+    for position, (receiver, document, refusal) in enumerate(queue):
+        try:
+            send(_message(document, catalogue.folder), receiver, send_to_block)
+        except ImgretError as error:
+            in_a_row += bool(refusal)
+            if isinstance(error, UnreachedError) or in_a_row >= MAX_FAILURES_IN_A_ROW:
+                causes[str(error)] += len(queue) - position
+                break
+            causes[str(error)] += 1
+            catalogue.alerts.note_refused(document["id"], receiver, str(error))
         else:
-            catalogue.alerts.note_delivered(waiting["id"], receiver)
-    return list(problems.values())
+            in_a_row = 0
+            catalogue.alerts.note_delivered(document["id"], receiver)
+    return causes
 
 
-def _cause(error: OSError | ImgretError) -> str:
-    if isinstance(error, ImgretError):
-        return str(error)
-    return error.strerror or type(error).__name__  # the whole text would show a webhook's path
-
-
-def _send(alert: Json, receiver: str, folder: Path, send_to_block: BlockSender | None) -> None:
-    if receiver.startswith(WEBHOOK):
-        _post(receiver, alert, picture_path(folder, Path(alert["picture"]).stem))
-    elif not receiver.startswith(BLOCK):
-        _append(Path(receiver), alert)
-    elif send_to_block:
-        send_to_block(receiver.removeprefix(BLOCK), alert)
-    else:
-        raise ServerError("a block is reached only by a flow, as in imgret run and imgret schedule")
-
-
-def _post(url: str, alert: Json, picture: Path) -> None:
-    import requests
-
-    encoded = base64.b64encode(picture.read_bytes()).decode() if picture.exists() else None
-    response = requests.post(
-        url,
-        json=alert | {"picture_png": encoded},
-        headers={"Idempotency-Key": alert["id"]},
-        timeout=TIMEOUT,
-        allow_redirects=False,
+def _message(document: Json, folder: Path) -> Message:
+    text = document.get("text") or text_of(document)  # format 1 has none
+    return Message(
+        title=f"imgret: {document.get('place') or document['watch']}",
+        text=text,
+        document=document,
+        attachment=picture_path(folder, Path(document["picture"]).stem),
+        attachment_key="picture_png",
     )
-    if not 200 <= response.status_code < 300:
-        raise ServerError(f"it answered {response.status_code}")
-
-
-def _append(path: Path, alert: Json) -> None:
-    line = json.dumps(alert).encode() + b"\n"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab+") as stream:
-        # A crash may have come after the last write and before its note, or in the middle of it.
-        stream.seek(max(0, stream.tell() - _TAIL_BYTES))
-        tail = stream.read()
-        if line in tail:
-            return
-        if tail and not tail.endswith(b"\n"):
-            stream.write(b"\n")
-        stream.write(line)
-        stream.flush()
-        os.fsync(stream.fileno())

@@ -11,11 +11,13 @@ from imgret.errors import InputError
 from imgret.geo.sphere import on_sphere
 from imgret.index.scan import Scan
 from imgret.metric.model import HEAT
-from imgret.monitoring.history import CLOUDY, Observation, observations, place_filter, place_rows
-from imgret.options.history import EpisodesOptions
+from imgret.monitoring.history import Observation, history_of
+from imgret.monitoring.sites import Site, site_of
+from imgret.options.history import POINT_RADIUS, EpisodesOptions
+from imgret.search.events import Events
 from imgret.search.figures import DEGREE_DIGITS
-from imgret.search.filters import Filter
 from imgret.search.rankers import ranker_for
+from imgret.search.sight import CLOUDY
 
 # So many places are compared, which keeps a search to about a second. They are drawn from the
 # nearest tiles, of which a place may have many, on as many dates.
@@ -49,6 +51,7 @@ class Episode:
     max_hot_area: float | None
     scene: str
     tile: str
+    place: str | None
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ class _Course:
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, rows: np.ndarray, place: Filter) -> "_Course":
-        seen = [one for one in observations(snapshot, rows, place) if _is_clear(one, snapshot)]
+    def of(cls, snapshot: Snapshot, site: Site, events: Events) -> "_Course":
+        seen = [one for one in history_of(snapshot, site, events) if _is_clear(one, snapshot)]
         days = np.array([datetime.date.fromisoformat(one.date).toordinal() for one in seen])
         return cls(seen, days, snapshot.vectors(np.array([one.row for one in seen], int)))
 
@@ -91,19 +94,18 @@ def _is_clear(observation: Observation, snapshot: Snapshot) -> bool:
 
 def similar_episodes(snapshot: Snapshot, options: EpisodesOptions) -> list[Episode]:
     """Stretches as long as the example's, whose course of heat and look is most like it."""
-    own_place = place_filter(options)
-    example_rows = place_rows(snapshot, own_place)
-    example = _Course.of(snapshot, example_rows, own_place)
+    own_site = site_of(snapshot, options)
+    events = Events(snapshot)
+    example = _Course.of(snapshot, own_site, events)
     if len(example.days) < 2:
         raise InputError(
             "An episode needs two or more clear dates at its place. Widen --after and --before."
         )
     found: list[Episode] = []
-    for place in _places(snapshot, example, options.radius):
-        rows = place.rows(snapshot)
-        course = _Course.of(snapshot, rows, place)
+    for site in _sites(snapshot, example, options.radius):
+        course = _Course.of(snapshot, site, events)
         if len(course.days) > 1:
-            is_own_place = bool(np.intersect1d(rows, example_rows).size)
+            is_own_place = bool(np.intersect1d(site.rows, own_site.rows).size)
             found += _episodes_in(snapshot, course, example, is_own_place)
     found.sort(key=lambda episode: episode.distance)
     return [replace(episode, rank=rank) for rank, episode in enumerate(found[: options.k], 1)]
@@ -142,6 +144,9 @@ def _episode(
 ) -> Episode:
     peak = max(inside, key=lambda observation: observation.hot_area or 0)
     tile = snapshot.tiles(np.array([peak.row]))[0]
+    (place,) = snapshot.places.names(
+        snapshot.places.locate(tile["lon"][None], tile["lat"][None]).index
+    )
     return Episode(
         rank=0,
         start=datetime.date.fromordinal(start).isoformat(),
@@ -153,13 +158,13 @@ def _episode(
         max_hot_area=peak.hot_area,
         scene=peak.scene,
         tile=peak.tile,
+        place=place,
     )
 
 
-def _places(snapshot: Snapshot, example: _Course, radius: float) -> Iterator[Filter]:
+def _sites(snapshot: Snapshot, example: _Course, radius: float | None) -> Iterator[Site]:
     """Each place that has, at some time, looked like the example at its hottest."""
-    from imgret.geo.areas import circle
-
+    radius = POINT_RADIUS if radius is None else radius
     hottest = example.vectors[[np.argmax(np.linalg.norm(example.vectors[:, HEAT], axis=1))]]
     scan = Scan(snapshot, ranker_for(hottest), snapshot.live_rows())
     tiles = snapshot.tiles(scan.nearest(TILES_PER_PLACE * MAX_PLACES).rows)
@@ -170,7 +175,7 @@ def _places(snapshot: Snapshot, example: _Course, radius: float) -> Iterator[Fil
         if not len(tiles):
             return
         best = tiles[0]
-        yield Filter(circle(float(best["lon"]), float(best["lat"]), radius))
+        yield Site.round(snapshot, (float(best["lon"]), float(best["lat"])), radius)
         # The next place must share no tile with this one.
         centres = on_sphere(tiles["lon"], tiles["lat"])
         half_diagonal = np.linalg.norm(on_sphere(*best["corners"][0]) - centres[0])

@@ -1,31 +1,31 @@
 """A place over time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import shapely
 
 from imgret.archive.snapshot import Snapshot
-from imgret.errors import InputError
-from imgret.geo.sphere import on_sphere
-from imgret.heat.figures import combine, table_of
-from imgret.metric.model import LOOK
-from imgret.options.history import HistoryOptions, PlaceOptions
+from imgret.geo.sphere import offsets_from
+from imgret.heat.figures import FIGURES, combine, table_of
+from imgret.monitoring.sites import Point, Site, site_of
+from imgret.options.history import HistoryOptions
 from imgret.search import figures
+from imgret.search.conditions import Condition
 from imgret.search.events import Event, Events, acquisition_of
-from imgret.search.filters import POSITION, Filter, passing, rows_in
+from imgret.search.filters import POSITION, Filter, passing
 from imgret.search.hits import shown
 from imgret.search.rankers import Ranker
-from imgret.search.resolved import most_distinctive, ranker_of
+from imgret.search.resolved import ranker_of
 from imgret.search.resolving import resolve_all
+from imgret.search.sight import CLOUDY, sight_of
+from imgret.tiles.record import tile_id
 
-# With this share of a place under cloud, heat could be hidden.
-CLOUDY = 0.5
-# Tiles that spread further than any one scene does are no single place.
-MAX_PLACE_KM = 200
-# Before any satellite. As a filter, it leaves out the scenes that have no date.
-_ANY_DATE = "1900"
+# A vent is seen if most of the ground within so many metres of it is: about a summit crater.
+VENT_RADIUS = 300
 _FIGURES = (
     "hot_area",
     "cloud",
@@ -34,6 +34,7 @@ _FIGURES = (
     "power_mw",
     "saturated",
     "lower_bound",
+    "reach_km",
 )
 
 
@@ -42,13 +43,14 @@ class Observation:
     """One date at a place.
 
     Attributes:
-        state: "hot", "quiet", "cloudy" (heat could be hidden) or "unknown" (it cannot be measured).
-        hot_area: In square metres, of the whole of each event that reaches the place; None if
-            unknown.
-        cloud: A fraction; None where it is unknown.
+        state: "hot"; "quiet", if the vent was seen; "cloudy", if cloud hid it; or "unknown", if
+            heat cannot be measured there.
+        hot_area: In square metres, of the whole of each event of the place; None if unknown.
+        cloud: The share of the vent, or of a place that has none; None where it is unknown.
         distance: To the example, if there is one.
         tile: The id of the tile that shows the date, in that `scene` of that `sensor`.
         confidence: As for a hit, with the figures after it.
+        reach_km: From the vent to the furthest heat of the largest event.
     """
 
     date: str
@@ -64,113 +66,151 @@ class Observation:
     power_mw: float | None = None
     saturated: float | None = None
     lower_bound: bool | None = None
+    reach_km: float | None = None
     row: int = field(repr=False)
+    events: Sequence[Event] = field(repr=False, compare=False, default=())
+
+    @property
+    def is_clear(self) -> bool:
+        return self.state in ("hot", "quiet")
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "row"}
+        return {name: value for name, value in vars(self).items() if name not in ("row", "events")}
 
 
-def history(snapshot: Snapshot, options: HistoryOptions) -> list[Observation]:
+class History(list[Observation]):
+    """The dates of a `place` in order, judged at its `vent` if it has one."""
+
+    def __init__(self, place: str, vent: Point | None, dates: Sequence[Observation] = ()) -> None:
+        super().__init__(dates)
+        self.place = place
+        self.vent = vent
+
+
+def history(snapshot: Snapshot, options: HistoryOptions) -> History:
     examples = resolve_all(options.like, options, snapshot)
     ranker = ranker_of(examples) if examples else None
-    place = place_filter(options)
-    return observations(snapshot, place_rows(snapshot, place), place, ranker)
+    tests = [one for one in Filter.of(options).on_figures(snapshot) if one.field not in POSITION]
+    return history_of(snapshot, site_of(snapshot, options), Events(snapshot), tests, ranker)
 
 
-def place_filter(options: PlaceOptions) -> Filter:
-    """One place on its dates, named by a point or by the filters alone."""
-    conditions = replace(Filter.of(options), after=options.after or _ANY_DATE)
-    if options.place is None:
-        return conditions
-    from imgret.geo.areas import circle
-
-    lon, lat = map(float, options.place)
-    return replace(conditions, bbox=circle(lon, lat, options.radius))
-
-
-def place_rows(snapshot: Snapshot, conditions: Filter) -> np.ndarray:
-    rows = rows_in(conditions.scope(snapshot, also=POSITION), snapshot)
-    if not len(rows):
-        raise InputError("No dated tile is there. Longitude comes first; compare with: imgret list")
-    if conditions.bbox is None:
-        _refuse_scattered(snapshot.tiles(rows))
-    return rows
-
-
-def _refuse_scattered(tiles: np.ndarray) -> None:
-    centres = np.nan_to_num(on_sphere(tiles["lon"], tiles["lat"]))
-    extent_km = np.ptp(centres, 0).max() / 1000
-    if extent_km > MAX_PLACE_KM:
-        raise InputError(
-            f"These tiles lie {extent_km:,.0f} km or more apart. "
-            "Narrow --where to one place, or add --place."
-        )
-
-
-def observations(
+def history_of(
     snapshot: Snapshot,
-    rows: np.ndarray,
-    place: Filter,
+    site: Site,
+    all_events: Events,
+    tests: Sequence[Condition] = (),
     ranker: Ranker | None = None,
-) -> list[Observation]:
-    """One for each date of a place's ascending rows, if its figures pass the place's filter."""
-    tests = [test for test in place.on_figures() if test.field not in POSITION]
-    scenes = snapshot.scenes_of(snapshot.tiles(rows)["scene"].tolist())
-    dates = np.array([scene.date or "" for scene in scenes])
-    rows = rows[dates != ""]
-    days, owners = np.unique(dates[dates != ""], return_inverse=True)
+) -> History:
+    """Each date of a site whose figures pass the tests. Sites may share `all_events`."""
+    rows = site.rows
+    if not len(rows):
+        return History(site.name, site.summit)
     tiles = snapshot.tiles(rows)
-    # Likely heat counts by its events, since a tile of the place may hold heat that lies beyond it.
-    tiles["confidence"][tiles["hot_pixels"] > 0] = 0
-    columns = figures.of_groups(tiles, owners, len(days))
-    heat = _heat_by_day(list(Events(snapshot, place.area()).in_tiles(rows)), days)
-    is_hot = heat["hot_area"] > 0
-    for name, values in figures.heat_columns(heat).items():
-        columns[name][is_hot] = values[is_hot]
+    days, owners = np.unique(snapshot.days[tiles["scene"]], return_inverse=True)
+    events = site.own(snapshot, list(all_events.in_tiles(rows)))
+    vent = site.vent(snapshot, events)
+    events_by_day = _hottest_passes(events, days)
+    columns = _figures(tiles, owners, events_by_day, vent)
+
+    distances = ranker.distances(snapshot.vectors(rows), precise=True) if ranker else None
+    best = _first_of_each(owners, _from_vent(tiles, vent) if distances is None else distances)
+    shown_rows = rows[best]
+    for day, own in events_by_day.items():
+        shown_rows[day] = shown_rows[day] if ranker else own[0].members[0].rows[0]
+    origins = snapshot.tiles(shown_rows)[["scene", "row", "col"]].tolist()
+    scenes = snapshot.scenes_of([serial for serial, _, _ in origins])
     plain = {name: shown(name, columns[name]) for name in _FIGURES}
-    by_day = np.split(rows[np.argsort(owners, kind="stable")], np.bincount(owners).cumsum())
-    return [
-        _observation(snapshot, by_day[day], {name: plain[name][day] for name in _FIGURES}, ranker)
+    dates = [
+        Observation(
+            date=str(days[day]),
+            state=_state(plain["hot_area"][day], plain["cloud"][day]),
+            distance=None if distances is None else float(distances[best[day]]),
+            sensor=scenes[day].sensor,
+            scene=scenes[day].name,
+            tile=tile_id(scenes[day].key, *origins[day][1:]),
+            row=int(shown_rows[day]),
+            events=events_by_day.get(day, ()),
+            **{name: values[day] for name, values in plain.items()},
+        )
         for day in np.flatnonzero(passing(columns, tests)).tolist()
     ]
+    return History(site.name, vent, dates)
 
 
-def _heat_by_day(events: Sequence[Event], days: np.ndarray) -> np.ndarray:
-    """The `FIGURES` of each date's events. Of two passes on one date, the hotter stands."""
-    passes: dict[object, int] = {}
-    scenes = [event.members[0].scene for event in events]
-    owners = np.array([passes.setdefault(acquisition_of(s), len(passes)) for s in scenes], int)
-    by_pass = combine(table_of(event.figures for event in events), owners, len(passes))
-    day_of_pass = np.zeros(len(passes), int)
-    day_of_pass[owners] = np.searchsorted(days, [scene.date or "" for scene in scenes])
-    by_day = np.zeros(len(days), by_pass.dtype)
-    for index in np.argsort(by_pass["hot_area"]):
-        by_day[day_of_pass[index]] = by_pass[index]
-    return by_day
+def _hottest_passes(events: Sequence[Event], days: np.ndarray) -> dict[int, list[Event]]:
+    """The events of each date that has any, the largest first. Of two passes, the hotter stands."""
+    passes = defaultdict(list)
+    for event in sorted(events, key=lambda event: -event.figures.hot_area):
+        passes[acquisition_of(event.members[0].scene)].append(event)
+    ranked = sorted(passes.values(), key=lambda own: sum(one.figures.hot_area for one in own))
+    dates = np.array([own[0].members[0].scene.date for own in ranked], days.dtype)
+    return dict(zip(np.searchsorted(days, dates).tolist(), ranked, strict=True))
 
 
-def _observation(
-    snapshot: Snapshot, rows: np.ndarray, own_figures: dict[str, Any], ranker: Ranker | None
-) -> Observation:
-    """A date is shown by its tile that is nearest to the example, else its most distinctive."""
-    tiles = snapshot.tiles(rows)
-    vectors = snapshot.vectors(rows)
-    if ranker:
-        distances = ranker.distances(vectors, precise=True)
-        best = int(distances.argmin())
-    else:
-        best = most_distinctive(tiles, vectors[:, LOOK])
-    scene = snapshot.scene(int(tiles["scene"][best]))
-    return Observation(
-        date=str(scene.date),
-        state=_state(own_figures["hot_area"], own_figures["cloud"]),
-        distance=float(distances[best]) if ranker else None,
-        sensor=scene.sensor,
-        scene=scene.name,
-        tile=snapshot.tile_ids(rows[[best]])[0],
-        row=int(rows[best]),
-        **own_figures,
-    )
+def _figures(
+    tiles: np.ndarray, owners: np.ndarray, events: dict[int, list[Event]], vent: Point | None
+) -> figures.Columns:
+    count = owners.max() + 1
+    # Likely heat counts by its events, since a tile of the place may hold heat that lies beyond it.
+    tiles = tiles.copy()
+    tiles["confidence"][tiles["hot_pixels"] > 0] = 0
+    columns = figures.of_groups(tiles, owners, count)
+    if vent:
+        columns["cloud"], is_seen = _at_vent(tiles, owners, vent)
+        columns["hot_area"][~is_seen] = columns["hot_pixels"][~is_seen] = np.nan
+
+    hot_days = np.array(list(events), int)
+    parts = table_of(event.figures for own in events.values() for event in own)
+    of_day = np.repeat(np.arange(len(events)), [len(own) for own in events.values()])
+    heat = combine(parts, of_day, len(events)) if events else np.zeros(0, FIGURES)
+    for name, values in figures.heat_columns(heat).items():
+        columns[name][hot_days] = values
+    columns["reach_km"] = np.full(count, np.nan)
+    if vent and events:
+        columns["reach_km"][hot_days] = _reaches([own[0] for own in events.values()], vent)
+    return columns
+
+
+def _at_vent(tiles: np.ndarray, owners: np.ndarray, vent: Point) -> tuple[np.ndarray, np.ndarray]:
+    """For each date, the cloud over the vent in its clearest scene, and whether any held it."""
+    cloud = np.full(owners.max() + 1, np.nan)
+    is_seen = np.zeros(len(cloud), bool)
+    to_corner = offsets_from(*vent, *tiles["corners"][:, 0].T) - _offsets(tiles, vent)
+    near = np.flatnonzero(_from_vent(tiles, vent) <= VENT_RADIUS + np.hypot(*to_corner.T))
+    if len(near):
+        _, first, scenes = np.unique(tiles["scene"][near], return_index=True, return_inverse=True)
+        sight = sight_of(tiles[near], scenes, vent, VENT_RADIUS)
+        days = owners[near[first]]
+        is_seen[days[sight.is_seen]] = True
+        counts = sight.is_seen | ~is_seen[days]
+        np.fmin.at(cloud, days[counts], sight.cloud[counts])
+    return cloud, is_seen
+
+
+def _offsets(tiles: np.ndarray, point: Point) -> np.ndarray:
+    return offsets_from(*point, tiles["lon"], tiles["lat"])
+
+
+def _from_vent(tiles: np.ndarray, vent: Point | None) -> np.ndarray:
+    """Metres to each tile's centre; without a vent, from the first tile."""
+    vent = vent or (float(tiles["lon"][0]), float(tiles["lat"][0]))
+    return np.asarray(np.hypot(*_offsets(tiles, vent).T))
+
+
+def _first_of_each(owners: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The index of the least cost in each group."""
+    order = np.lexsort((costs, owners))
+    return order[np.unique(owners[order], return_index=True)[1]]
+
+
+def _reaches(events: Sequence[Event], vent: Point) -> np.ndarray:
+    members = [(number, one) for number, event in enumerate(events) for one in event.members]
+    shapes = shapely.from_wkb([member.record.footprint for _, member in members])
+    points, of_shape = shapely.get_coordinates(shapes, return_index=True)
+    metres = np.full(len(events), np.nan)
+    of_event = np.array([number for number, _ in members])[of_shape]
+    np.fmax.at(metres, of_event, np.hypot(*offsets_from(*vent, *points.T).T))
+    return (metres / 1000).round(2)
 
 
 def _state(hot_area: float | None, cloud: float | None) -> str:

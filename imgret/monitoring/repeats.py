@@ -6,14 +6,16 @@ import numpy as np
 
 from imgret.archive.scene_table import SceneRecord
 from imgret.scenes.products.versions import without_level
-from imgret.search.events import Event, acquisition_of
+from imgret.scenes.sensors import family_of
+from imgret.search.events import Event
 
 
 def is_same_observation(scene: SceneRecord, other: SceneRecord) -> bool:
     """Whether they are two levels of one product, or two exports of one pass on one grid."""
     if scene.acquisition and other.acquisition:
         return without_level(scene.acquisition) == without_level(other.acquisition)
-    if not scene.sensor or acquisition_of(scene) != acquisition_of(other):
+    sensors = {family_of(one.sensor) for one in (scene, other)} - {None}
+    if len(sensors) != 1 or not scene.date or scene.date != other.date:
         return False
     grid, others = scene.scene.grid, other.scene.grid
     if not (grid.on_earth and grid.crs == others.crs):

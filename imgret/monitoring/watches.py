@@ -12,7 +12,8 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from imgret.archive.catalogue import Catalogue
-from imgret.archive.fields import SCENE_FIELDS, TILE_FIELDS
+from imgret.archive.database import decoding
+from imgret.archive.fields import SCENE_FIELDS, is_of_lines
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import WatchRecord
 from imgret.errors import ImgretError, InputError
@@ -23,12 +24,14 @@ from imgret.io.acceptance import accept
 from imgret.io.remote import is_remote
 from imgret.metric.model import HEAT, LOOK
 from imgret.options.kinds import listed
-from imgret.options.watch import WatchOptions, check_receiver
+from imgret.options.receivers import check_receiver, shown
+from imgret.options.watch import CHANGES, WatchOptions
 from imgret.search.filters import Filter
+from imgret.search.grouping import ByEvent
 from imgret.search.rankers import Ranker, seek_heat
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve, resolve_all
-from imgret.tiles.record import AS_PIXELS, TILE
+from imgret.tiles.record import AS_PIXELS, TILE, blank_tiles
 
 log = logging.getLogger(__name__)
 
@@ -50,17 +53,21 @@ class Watch:
     """A saved query.
 
     Attributes:
-        threshold: A scene with a tile this near raises an alert.
+        threshold: A scene with a tile this near raises an alert. None without an example.
         threshold_from: Who or what chose it.
         area: Well-known text, in degrees.
         notify: The receivers of its alerts.
         metric_version: The fit that its threshold belongs to.
         needs_heat: Whether only likely heat raises an alert, however near a tile is.
         declared: Its entry in a config, if it came from one.
+        places: The names of those that it is limited to.
+        on: The changes that it tells of; none if it tells of every match.
+        min_area: The least heat that counts, in square metres.
+        since: The serial of the last scene that came before it.
     """
 
     name: str
-    threshold: float
+    threshold: float | None
     threshold_from: str
     like: Sequence[str]
     unlike: Sequence[str]
@@ -70,13 +77,24 @@ class Watch:
     metric_version: str | None
     needs_heat: bool = False
     declared: str = ""
+    places: Sequence[str] = ()
+    on: Sequence[str] = ()
+    min_area: float = 0
+    since: int = 0
+
+    @classmethod
+    def of(cls, record: WatchRecord) -> "Watch":
+        with decoding():
+            return cls(**record.definition)
 
     def filter(self) -> Filter:
-        if self.area is None:
-            return Filter(where=self.where)
+        """Its area and its conditions, but not its places."""
         import shapely
 
         return Filter(shapely.from_wkt(self.area), where=self.where)
+
+    def without_secrets(self) -> "Watch":
+        return replace(self, notify=[shown(receiver) for receiver in self.notify], declared="")
 
 
 def declaration(options: WatchOptions) -> str:
@@ -108,15 +126,46 @@ def add_watch(
 ) -> Watch:
     """Save a watch. Only a `declared` one replaces another. Needs the writer's lock."""
     snapshot = Snapshot(catalogue)
-    snapshot.require_tiles()
-    tested = catalogue.watches.last_scene_of(options.name)
-    if tested is None:
-        tested = 0 if options.backlog else snapshot.last_scene
-    elif not declared:
+    earlier = catalogue.watches.named(options.name)
+    if earlier and not declared:
         raise InputError(
             f"There is already a watch {options.name!r}. "
             "Choose another name, or: imgret watch remove"
         )
+    start = 0 if options.backlog else catalogue.scenes.last_serial()
+    watch = Watch(
+        name=options.name,
+        threshold=None,
+        threshold_from="",
+        like=[],
+        unlike=[],
+        area=_well_known_text(options),
+        where=list(options.where),
+        notify=[check_receiver(receiver) for receiver in listed(options.notify)],
+        metric_version=None,
+        declared=declared,
+        places=[snapshot.places.named(name).name for name in options.place],
+        on=list(options.on or (() if options.like else CHANGES)),
+        min_area=options.min_area,
+        since=earlier.definition["since"] if earlier else start,
+    )
+    if (watch.on or watch.min_area) and (cause := snapshot.settings.why_no_heat()):
+        raise InputError(f"A watch cannot see heat in this archive: {cause}.")
+    _check_conditions(watch.filter(), snapshot)
+    examples: tuple[Resolved, ...] = ()
+    if options.like:
+        watch, examples = _with_examples(watch, options, snapshot, propose)
+    accept(watch.notify)
+    catalogue.watches.put(
+        _record(watch, examples, snapshot, earlier.last_scene if earlier else start)
+    )
+    return watch.without_secrets()
+
+
+def _with_examples(
+    watch: Watch, options: WatchOptions, snapshot: Snapshot, propose: Proposer
+) -> tuple[Watch, tuple[Resolved, ...]]:
+    snapshot.require_tiles()
     like = resolve_all(options.like, options, snapshot)
     if options.within is None:
         like = tuple(map(_taken_as_hot, like))
@@ -127,23 +176,16 @@ def add_watch(
     else:
         threshold, origin = float(options.within), "the user"
     _refuse_unseen_heat(options, snapshot, threshold)
-    watch = Watch(
-        name=options.name,
+    watch = replace(
+        watch,
         threshold=threshold,
         threshold_from=origin,
         like=[example.example for example in like],
         unlike=[example.example for example in unlike],
-        area=_well_known_text(options),
-        where=list(options.where),
-        notify=[check_receiver(receiver) for receiver in listed(options.notify)],
         metric_version=snapshot.metric_version,
         needs_heat=options.within is None and not options.annotations and seek_heat(ranker.like),
-        declared=declared,
     )
-    _check_conditions(watch.filter(), snapshot)
-    accept(watch.notify)
-    catalogue.watches.put(_record(watch, like + unlike, snapshot, tested))
-    return watch
+    return watch, like + unlike
 
 
 def _refuse_unseen_heat(options: WatchOptions, snapshot: Snapshot, threshold: float) -> None:
@@ -179,12 +221,12 @@ def _well_known_text(options: WatchOptions) -> str | None:
 
 def _check_conditions(conditions: Filter, snapshot: Snapshot) -> None:
     """A bad condition should fail now, not at night."""
-    conditions.mask(snapshot)
+    ByEvent(snapshot, conditions)
     for text, condition in zip(conditions.where, conditions.conditions(), strict=True):
-        if condition.field not in (*TILE_FIELDS, *SCENE_FIELDS):
+        if not (is_of_lines(condition.field, snapshot) or condition.field in SCENE_FIELDS):
             raise InputError(
                 f"A new scene has no attributes yet, so a watch cannot test {text!r}. "
-                "Give it a --bbox."
+                "Give it a --place or a --bbox."
             )
 
 
@@ -197,9 +239,9 @@ def _record(
     return WatchRecord(
         name=watch.name,
         definition=asdict(watch),
-        metric=snapshot.metric_file,
-        descriptors=np.concatenate([descriptors(example) for example in examples]),
-        tiles=np.concatenate([example.tiles for example in examples], dtype=TILE),
+        metric=snapshot.metric_file if examples else "",
+        descriptors=np.concatenate([descriptors(example) for example in examples] or [np.empty(0)]),
+        tiles=np.concatenate([blank_tiles(0), *(one.tiles for one in examples)], dtype=TILE),
         last_scene=tested,
     )
 
@@ -209,7 +251,7 @@ def with_whole_counter_examples(record: WatchRecord, catalogue: Catalogue) -> Wa
 
     The watch is saved again. Needs the writer's lock.
     """
-    watch = Watch(**record.definition)
+    watch = Watch.of(record)
     likes = len(watch.like)
     counters = record.tiles[likes:]
     if not counters["hot_pixels"][counters["sought"] == AS_PIXELS].any() or any(
@@ -233,11 +275,11 @@ def with_whole_counter_examples(record: WatchRecord, catalogue: Catalogue) -> Wa
 
 
 def list_watches(catalogue: Catalogue) -> list[Watch]:
-    watches = (Watch(**record.definition) for record in catalogue.watches.all())
+    watches = (Watch.of(record) for record in catalogue.watches.all())
     return sorted(watches, key=lambda watch: watch.name)
 
 
 def remove_watch(catalogue: Catalogue, name: str) -> None:
     if not catalogue.watches.delete(name):
         raise InputError(f"There is no watch {name!r}. See them with: imgret watch list")
-    catalogue.alerts.give_up(name, catalogue.unaccepted().receivers)
+    catalogue.alerts.give_up(name)

@@ -10,9 +10,11 @@ from typing import Any
 
 from imgret.errors import InputError
 from imgret.io.tables import read_text
+from imgret.options.bulletin import ScheduledBulletinOptions
 from imgret.options.evaluate import EvaluateOptions
 from imgret.options.ingest import IngestFlowOptions
 from imgret.options.kinds import File, listed
+from imgret.options.places import AddPlacesOptions
 from imgret.options.search import QueryOptions
 from imgret.options.serving import ScheduleOptions
 from imgret.options.spelling import as_keywords
@@ -21,16 +23,21 @@ from imgret.options.watch import WatchOptions
 
 # A real config has a few hundred bytes.
 MAX_BYTES = 1 << 20
-_KEYS = ("archive", "ingest", "watch", "query", "evaluate", "schedule")
+_KEYS = ("archive", "places", "ingest", "watch", "query", "evaluate", "bulletin", "schedule")
 
 
 @dataclass(frozen=True)
 class Config:
+    """`folder` is where its relative paths start."""
+
+    folder: Path
     archive: str
+    places: tuple[AddPlacesOptions, ...]
     ingest: IngestFlowOptions | None
     watches: tuple[WatchOptions, ...]
     queries: tuple[QueryOptions, ...]
     evaluate: EvaluateOptions | None
+    bulletin: ScheduledBulletinOptions | None
     schedule: ScheduleOptions | None
 
 
@@ -66,15 +73,28 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
 
     scored_archive = None if _scores_a_run(tables.get("evaluate")) else archive
     config = Config(
+        folder=folder,
         archive=archive,
+        places=tuple(
+            read("places", AddPlacesOptions, _of_places(entry))
+            for entry in listed(tables.get("places", []))
+        ),
         ingest=one("ingest", IngestFlowOptions, archive=archive),
         watches=several("watch", WatchOptions),
         queries=several("query", QueryOptions),
         evaluate=one("evaluate", EvaluateOptions, archive=scored_archive),
+        bulletin=one("bulletin", ScheduledBulletinOptions),
         schedule=one("schedule", ScheduleOptions),
     )
     _check_whole(config)
     return config
+
+
+def _of_places(entry: Any) -> Any:
+    """A file may stand alone, and the source of one place may be called its name."""
+    if not isinstance(entry, Mapping):
+        return {"source": entry}
+    return {"source" if key.lower() in ("name", "file") else key: entry[key] for key in entry}
 
 
 def _scores_a_run(table: Any) -> bool:
@@ -82,8 +102,8 @@ def _scores_a_run(table: Any) -> bool:
 
 
 def _check_whole(config: Config) -> None:
-    if not (config.ingest or config.queries or config.evaluate):
-        raise InputError("There is nothing to do. Add an [ingest], [query] or [evaluate] table.")
+    if not (config.ingest or config.queries or config.evaluate or config.bulletin):
+        raise InputError("There is nothing to do. Add [ingest], [query], [evaluate] or [bulletin].")
     if config.ingest and not config.ingest.sources:
         raise InputError("ingest: `sources` is empty. Name a folder, a file or a URL.")
     if len({watch.name for watch in config.watches}) < len(config.watches):

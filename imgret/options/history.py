@@ -7,24 +7,32 @@ from typing import Annotated
 from imgret.errors import InputError
 from imgret.options.declaration import Option
 from imgret.options.examples import EXAMPLES, ExampleFiles, Examples
-from imgret.options.kinds import Count, Many, Number, Point
+from imgret.options.kinds import Count, Many, Number, PlaceOrPoint
 from imgret.options.outputs import Output
 from imgret.options.shared import Filters, Paths
 
-# About a summit's craters, and less than a tile of the usual size.
-DEFAULT_RADIUS = 1000.0
+# Metres round a bare point. A list may put a summit 1.7 km from its vent, as it does Kilauea's.
+POINT_RADIUS = 2000.0
 
 
 @dataclass(frozen=True, eq=False)
 class PlaceOptions(Filters):
     place: Annotated[
         str | Sequence[float] | None,
-        Option(Point(), "Its longitude and latitude; or name the place with --bbox or --where."),
+        Option(
+            PlaceOrPoint(), "Its name, or its longitude and latitude; or give --bbox or --where."
+        ),
     ] = None
     _: KW_ONLY
-    radius: Annotated[float, Option(Number(0), "Metres round --place.", metavar="M")] = (
-        DEFAULT_RADIUS
-    )
+    radius: Annotated[
+        float | None,
+        Option(
+            Number(0),
+            "Heat that comes this near to --place counts, whole.",
+            metavar="M",
+            otherwise=f"10000 for a name, {POINT_RADIUS:g} for a point",
+        ),
+    ] = None
 
     def check(self) -> None:
         super().check()

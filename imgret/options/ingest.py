@@ -91,6 +91,12 @@ class SourceOptions(Scaling, AreaAndDates, Writing):
             metavar="DIR",
         ),
     ] = None
+    place: Annotated[
+        Sequence[str],
+        Option(
+            Many(Kind()), "Take only the 10 km round this place of the archive.", metavar="NAME"
+        ),
+    ] = ()
     collection: Annotated[
         Sequence[str], Option(Many(Kind()), "The STAC collection to search.", metavar="ID")
     ] = ()
@@ -114,6 +120,8 @@ class SourceOptions(Scaling, AreaAndDates, Writing):
 
     def check(self) -> None:
         super().check()
+        if self.place and (self.bbox is not None or self.archive is None):
+            raise InputError("--place needs --archive, which knows the places, and no --bbox.")
         if self.bands:
             self._check_bands()
         if self.chips and (self.resolution or self.overlap):

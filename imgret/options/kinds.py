@@ -14,8 +14,8 @@ from typing import Any
 
 from imgret.errors import InputError
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_DURATION = r"(\d+\.?\d*)\s*(s|sec|second|m|min|minute|h|hour|d|day)s?"
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = r"(\d+\.?\d*)\s*(s|sec|second|m|min|minute|h|hour|d|day|w|week)s?"
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -213,6 +213,16 @@ class Point(Kind):
         except (TypeError, ValueError):
             raise ValueError("Write longitude,latitude, as in 15.00,37.75") from None
         return lon, lat
+
+
+class PlaceOrPoint(Point):
+    """The name of one of an archive's places, or a longitude and a latitude."""
+
+    metavar = "NAME|LON,LAT"
+
+    def checked(self, value: Any) -> Any:
+        is_name = isinstance(value, str) and re.search(r"[^\W\d]", value)
+        return value if is_name else super().checked(value)
 
 
 class Many(Kind):

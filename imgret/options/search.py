@@ -32,6 +32,7 @@ class QueryOptions(DistanceOptions, ExampleFiles, Filters, HitOutputs):
     group: Group = "tile"
     exact: Annotated[bool, Option(Flag(), "Scan every tile instead of using Annoy.")] = False
     other_scenes: Annotated[bool, Option(Flag(), "Leave out the examples' own scenes.")] = False
+    other_places: Annotated[bool, Option(Flag(), "Leave out the examples' own places.")] = False
 
     def check(self) -> None:
         super().check()
@@ -61,7 +62,7 @@ class RollUpOptions(Filters):
         Sequence[str],
         Option(
             Many(Kind()),
-            "Roll up by sensor, year, month, date, scene or an attribute such as site.",
+            "Roll up by place, sensor, year, month, date, scene or an attribute such as site.",
             metavar="FIELD,...",
         ),
     ]

@@ -7,6 +7,8 @@ from imgret.errors import InputError
 from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
 from imgret.options.kinds import Count, Duration, File, Flag, Kind
+from imgret.options.receivers import Notify
+from imgret.options.upkeep import MaxAge
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +33,8 @@ class ScheduleOptions(Options):
         float | None, Option(Duration(1, 1e9), 'The time between runs, as in "15m".')
     ] = None
     timezone: Annotated[str, Option(Kind(), "The zone of the times in --cron.")] = "UTC"
+    notify: Notify = ()
+    max_age: MaxAge = None
 
     def check(self) -> None:
         from zoneinfo import ZoneInfo, ZoneInfoNotFoundError

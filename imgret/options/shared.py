@@ -43,9 +43,10 @@ Where = Annotated[
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AreaAndDates(Options):
-    bbox: Bbox = None
-    after: Annotated[DayLike | None, Option(Day(), "From this day, month or year on.")] = None
+class Dates(Options):
+    after: Annotated[
+        DayLike | None, Option(Day(), "From this day, month or year on; 7d is a week ago.")
+    ] = None
     before: Annotated[
         DayLike | None, Option(Day(), "Up to and including this day, month or year.")
     ] = None
@@ -67,6 +68,11 @@ class AreaAndDates(Options):
         first = parse_period(self.after)[0] if self.after else None
         last = parse_period(self.before)[1] if self.before else None
         return first, last
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AreaAndDates(Dates):
+    bbox: Bbox = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

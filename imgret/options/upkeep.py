@@ -5,8 +5,8 @@ from typing import Annotated
 
 from imgret.errors import InputError
 from imgret.io.paths import PathLike
-from imgret.options.declaration import Option
-from imgret.options.kinds import File, Flag, Many
+from imgret.options.declaration import Option, Options
+from imgret.options.kinds import Duration, File, Flag, Many
 from imgret.options.shared import Paths, Writing
 
 
@@ -39,3 +39,18 @@ class CheckOptions(Writing):
     def check(self) -> None:
         if self.drop and not self.repair:
             raise InputError("--drop is a repair. Leave it out, or leave out --no-repair.")
+
+
+MaxAge = Annotated[
+    float | None,
+    Option(
+        Duration(1, 1e9),
+        "It is a problem if no new scene has come for so long, as in 6d.",
+        metavar="TIME",
+    ),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class StatusOptions(Options):
+    max_age: MaxAge = None

@@ -1,45 +1,33 @@
 """The options of watches."""
 
-import os
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from imgret.errors import InputError
 from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
 from imgret.options.examples import ExampleFiles, Like, Unlike
-from imgret.options.kinds import File, Flag, Kind, Many, Number
-from imgret.options.shared import FOLDERS, Bbox, Paths, Where, Writing
+from imgret.options.kinds import File, Flag, Kind, Many, Names, Number, as_names
+from imgret.options.receivers import Notify
+from imgret.options.shared import FOLDERS, Bbox, Where, Writing
 
-BLOCK = "block:"
-WEBHOOK = ("http://", "https://")
-
-
-def check_receiver(receiver: str) -> str:
-    """A receiver as it is stored: a file by its whole path, so that any folder finds it."""
-    is_block = receiver.startswith(BLOCK) and "/" in receiver
-    if is_block or receiver.startswith(WEBHOOK):
-        return receiver
-    if receiver.endswith((".jsonl", ".ndjson")) and "://" not in receiver:
-        return os.path.abspath(os.path.expanduser(receiver))
-    raise InputError(
-        f"{receiver!r} is not a receiver. Give a .jsonl file, an http(s) URL, or block:TYPE/NAME."
-    )
+CHANGES = ("onset", "surge")
+WatchOrAll = Annotated[
+    str | None, Option(Kind(), "The watch's name.", metavar="NAME", otherwise="all watches")
+]
 
 
-class Receiver(File):
-    metavar = "RECEIVER"
+class Changes(Names):
+    metavar = "onset,surge"
 
-    def checked(self, value: Any) -> str:
-        receiver = os.fspath(super().checked(value))
-        check_receiver(receiver)
-        return str(receiver)
-
-    def from_config(self, value: Any, folder: Path) -> Any:
-        return value if str(value).startswith(BLOCK) else super().from_config(value, folder)
+    def checked(self, value: Any) -> tuple[str, ...]:
+        changes = as_names(",".join(super().checked(value)).lower())
+        if not set(changes) <= set(CHANGES):
+            raise ValueError(f"Use {' or '.join(CHANGES)}, or both")
+        return changes
 
 
 class WatchName(Kind):
@@ -57,9 +45,24 @@ class WatchOptions(ExampleFiles, Writing):
     arguments = ("name",)
 
     name: Annotated[str, Option(WatchName(), "What its alerts are called.")]
-    like: Like
+    like: Like = ()
     unlike: Unlike = ()
     _: KW_ONLY
+    place: Annotated[
+        Sequence[str],
+        Option(Many(Kind()), "Watch only this place of the archive.", metavar="NAME"),
+    ] = ()
+    on: Annotated[
+        Sequence[str],
+        Option(
+            Changes(),
+            "Alert only on heat after quiet, or far above the recent level. It needs no --like.",
+            otherwise="both, for a place without --like",
+        ),
+    ] = ()
+    min_area: Annotated[
+        float, Option(Number(0), "Heat of a smaller area raises no alert.", metavar="M2")
+    ] = 0.0
     within: Annotated[
         float | None,
         Option(Number(0), "The distance that raises an alert.", metavar="T", otherwise="proposed"),
@@ -71,17 +74,18 @@ class WatchOptions(ExampleFiles, Writing):
     label: Annotated[str | None, Option(Kind(), "The label in --annotations to watch for.")] = None
     bbox: Bbox = None
     where: Where = ()
-    notify: Annotated[
-        Paths,
-        Option(Many(Receiver()), "FILE.jsonl, a webhook's URL, or a Prefect block:TYPE/NAME."),
-    ] = ()
+    notify: Notify = ()
     backlog: Annotated[
         bool, Option(Flag(), "At the next ingest, test the scenes already there too.")
     ] = False
 
     def check(self) -> None:
-        if not self.like:
-            raise InputError("A watch needs an example. Give one with --like.")
+        if not (self.like or self.place or self.on):
+            raise InputError("A watch needs an example or a place. Give --like, or --place.")
+        if not self.like and (self.unlike or self.annotations or self.within is not None):
+            raise InputError("--unlike, --within and --annotations need an example. Give --like.")
+        if self.place and self.bbox is not None:
+            raise InputError("Give --place or --bbox, not both.")
         if self.annotations and self.within is not None:
             raise InputError("Give --within or --annotations, not both.")
 
@@ -94,9 +98,14 @@ class RemoveWatchOptions(Writing):
 
 
 @dataclass(frozen=True, eq=False)
+class DismissOptions(Writing):
+    arguments = ("watch",)
+
+    watch: WatchOrAll = None
+
+
+@dataclass(frozen=True, eq=False)
 class AlertsOptions(Options):
     arguments = ("watch",)
 
-    watch: Annotated[
-        str | None, Option(Kind(), "The watch's name.", metavar="NAME", otherwise="all watches")
-    ] = None
+    watch: WatchOrAll = None

@@ -4,7 +4,6 @@ import base64
 from dataclasses import dataclass
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from imgret.archive.snapshot import Snapshot
 from imgret.evaluation.cases import pick_cases
@@ -15,6 +14,7 @@ from imgret.io.files import output_file
 from imgret.io.paths import PathLike
 from imgret.pictures.rendering import png
 from imgret.pictures.tiles import tile_pictures
+from imgret.report.pages import render_page
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.hits import Hit, make_hits
@@ -46,10 +46,8 @@ def write_report(evaluation: Evaluation, path: PathLike, *, note: str = "") -> N
         cases = pick_cases(evaluation.topics, evaluation.scores, evaluation.distance)
         cards = _cards(evaluation.topics[0].items.snapshot, cases.rows())
     plots = evaluation_plots(evaluation.system_results)
-    environment = Environment(
-        loader=PackageLoader("imgret.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    page = environment.get_template("evaluation.html").render(
+    page = render_page(
+        "evaluation.html",
         subtitle=_subtitle(evaluation.setup),
         note=note,
         pixel_words=pixel_words,

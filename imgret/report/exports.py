@@ -20,7 +20,7 @@ from imgret.search.results import Results
 # A table with no hit still has these columns.
 _HIT_COLUMNS = [field.name for field in fields(Hit) if field.name != "attributes"]
 # These hold text, though every hit may lack a value to show it.
-_OPTIONAL_TEXT_COLUMNS = ("date", "sensor")
+_OPTIONAL_TEXT_COLUMNS = ("date", "sensor", "place", "whereabouts")
 # A GeoPackage layer has these of its own, so a user's attribute cannot take their names.
 _GEOPACKAGE_COLUMNS = ("fid", "geom")
 

@@ -1,33 +1,26 @@
-"""Plots, drawn without a screen."""
+"""The plots of an evaluation, drawn without a screen."""
 
-import datetime
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from imgret.evaluation.measures import RECALL_LEVELS
 from imgret.evaluation.scores import SystemResult
 from imgret.evaluation.systems import BASELINES, CHANCE, HOT_PIXELS
-from imgret.io.files import output_file
-from imgret.io.paths import PathLike, check_suffix
-from imgret.monitoring.history import Observation
 
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names from users are drawn as they are, never as formulas
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.size": 9,
     "svg.hashsalt": "imgret",  # fixes the SVG's ids, so that the same plot has the same bytes
 }
-_GRID_OPACITY = 0.2
+GRID_OPACITY = 0.2
 
 _CHART_INCHES = (4.4, 3.3)
 # A little above 1, so that a line at 1 is drawn whole.
@@ -36,22 +29,6 @@ _SCORE_RANGE = (0, 1.02)
 _LEGEND_CHARACTERS = 40
 _BASELINE_GREY = "#8a919c"
 _BASELINE_DASHES = {CHANCE: ":", HOT_PIXELS: "--"}
-
-_HISTORY_WIDTH_INCHES = 10
-_HISTORY_MARGIN_INCHES = 0.8
-_PANEL_HEIGHT_INCHES = 2.6
-_HISTORY_DPI = 130
-# The axis of hot area is logarithmic, but linear below this many m², so that 0 can be shown.
-_LINEAR_AREA = 1000
-# The height of that linear part, in decades.
-_LINEAR_DECADES = 0.6
-# The colour and the marker of each state.
-_STATE_STYLES = {
-    "hot": ("#d1432b", "o"),
-    "quiet": ("#23689b", "o"),
-    "cloudy": ("#9aa1ab", "x"),
-    "unknown": ("#8a6d1f", "$?$"),
-}
 
 
 @dataclass(frozen=True)
@@ -82,7 +59,7 @@ def evaluation_plots(systems: Sequence[SystemResult]) -> dict[str, bytes]:
         _roc_curve(with_thresholds),
         _scores_by_threshold(systems[0]),
     ]
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         return {chart.title: _as_svg(chart) for chart in charts}
 
 
@@ -153,74 +130,9 @@ def _as_svg(chart: _Chart) -> bytes:
         else:
             axes.plot(line.x, line.y, label=label)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=_SCORE_RANGE, title=chart.title)
-    axes.grid(alpha=_GRID_OPACITY)
+    axes.grid(alpha=GRID_OPACITY)
     if chart.lines:
         axes.legend(frameon=False)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
-
-
-def plot_history(series: Sequence[Observation], path: PathLike) -> None:
-    """Plot a place's hot area over time and, if there is one, its distance to an example.
-
-    Args:
-        series: The place's history, with at least one date.
-        path: A .png, .svg or .pdf file.
-    """
-    check_suffix(path, (".png", ".svg", ".pdf"))
-    panels = [_draw_hot_area]
-    if series[0].distance is not None:
-        panels.append(_draw_distance)
-    height = _HISTORY_MARGIN_INCHES + _PANEL_HEIGHT_INCHES * len(panels)
-    with rc_context(_STYLE):
-        figure = Figure((_HISTORY_WIDTH_INCHES, height), layout="constrained")
-        column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-        for axes, draw in zip(column, panels, strict=True):
-            draw(axes, series)
-            axes.set_ylim(bottom=0)
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
-            axes.grid(alpha=_GRID_OPACITY)
-        with output_file(path) as temporary:
-            figure.savefig(temporary, dpi=_HISTORY_DPI)
-
-
-def _draw_hot_area(axes: Axes, series: Sequence[Observation]) -> None:
-    for state, (colour, _) in _STATE_STYLES.items():
-        own = [observation for observation in series if observation.state == state]
-        if state == "unknown" and not own:
-            continue
-        areas = [observation.hot_area or 0 for observation in own]
-        _draw_markers(axes, state, _days(own), areas)
-        if own:
-            axes.vlines(_days(own), 0, areas, colour, linewidth=0.6, alpha=0.4)
-    axes.set_yscale("symlog", linthresh=_LINEAR_AREA, linscale=_LINEAR_DECADES)
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.legend(frameon=False, ncols=len(_STATE_STYLES), loc="lower right", bbox_to_anchor=(1, 1))
-    axes.set_ylabel("hot area (m²)")
-
-
-def _draw_distance(axes: Axes, series: Sequence[Observation]) -> None:
-    for state in _STATE_STYLES:
-        own = [observation for observation in series if observation.state == state]
-        distances = np.array([observation.distance for observation in own], float)
-        _draw_markers(axes, state, _days(own), distances)
-    axes.set_ylabel("distance to the example")
-
-
-def _draw_markers(axes: Axes, state: str, days: np.ndarray, values: ArrayLike) -> None:
-    colour, marker = _STATE_STYLES[state]
-    axes.plot(
-        days,
-        values,
-        marker=marker,
-        linestyle="",
-        color=colour,
-        markersize=5,
-        label=f"{state} ({len(days)})",
-        clip_on=not len(days),  # unclipped, a marker on the axis is drawn whole
-    )
-
-
-def _days(series: Sequence[Observation]) -> np.ndarray:
-    return np.array([datetime.date.fromisoformat(observation.date) for observation in series])

@@ -93,7 +93,7 @@ def _hit_cells(results: Results, view: str) -> list[_Cell]:
         heat = pixel_words(hit.hot_pixels)
         if results.lines.group == "scene" and hit.hot_pixels:
             heat += " in all"
-        details = [hit.scene, f"{hit.date or 'no date'}, {heat}"]
+        details = [hit.whereabouts or hit.scene, f"{hit.date or 'no date'}, {heat}"]
         details += [] if hit.hot_pixels is None else [heat_words(vars(hit))]
         cells.append(_Cell(picture, heading, details))
     return cells

@@ -1,7 +1,7 @@
 """The roles of a scene's bands: by the user's word, else their labels, else their colours."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -92,7 +92,8 @@ def name_bands(labels: Sequence[str], names: Sequence[str], given: Calibration) 
             f"the file or its folder, or give --bands {_pairs(labels, OLI)} for Landsat 8 or 9, "
             f"or --bands {_pairs(labels, TM)} for Landsat 4 to 7"
         )
-    return Naming(_without_repeats(labels, own), sensor)
+    _refuse_repeats(labels, own)
+    return Naming(own, sensor)
 
 
 def by_colour(colours: Sequence[str]) -> list[str | None]:
@@ -160,21 +161,15 @@ def _renamed_in_order(
     return renamed, tuple(pairs)
 
 
-def _without_repeats(labels: Sequence[str], roles: Sequence[str | None]) -> list[str | None]:
-    """Of B4 and B4_1, the plain one is the band. Of B4_min and B4_max, the user must say which."""
-    counts = Counter(roles)
-    kept = list(roles)
-    for role in (role for role in DEFAULT_ROLES if counts[role] > 1):
-        rivals = [place for place, own in enumerate(roles) if own == role]
-        first, *others = sorted(rivals, key=lambda place: len(labels[place]))
-        if not all(labels[other].startswith(f"{labels[first]}_") for other in others):
+def _refuse_repeats(labels: Sequence[str], roles: Sequence[str | None]) -> None:
+    """Of B4 and B4_1, or of B4_min and B4_max, either may be the one with the eruption."""
+    for role in DEFAULT_ROLES:
+        rivals = [label for label, own in zip(labels, roles, strict=True) if own == role]
+        if len(rivals) > 1:
             raise SceneError(
-                f"{labels[first]} and {labels[others[0]]} could both be its {role} band. Name all "
+                f"{rivals[0]} and {rivals[1]} could both be its {role} band. Name all "
                 f"{len(labels)} in order with --bands, with {SKIPPED[0]} for those to leave out"
             )
-        for other in others:
-            kept[other] = None
-    return kept
 
 
 def _pairs(labels: Sequence[str], sensor: Sensor) -> str:

@@ -45,8 +45,8 @@ def calibrated(scene: Scene, dtype: str, given: Calibration, names: Sequence[str
     unscaled = [band for band in optical if not band.is_scaled]
 
     guess = None
-    if unscaled and is_told:
-        guess = _sure(completed(given, ()))
+    if unscaled and is_told and (given.offset is not None or dtype == "uint8"):
+        guess = _sure(completed(given))
     elif unscaled:
         guess = _guess(scene, unscaled, dtype, given, names)
 
@@ -97,7 +97,9 @@ def _guess(
         return _sure(Scaling(sensor.scale, 0, f"{INFERRED} from the sensor"))
     guess = guess_scaling(scene, bands, dtype, names, given)
     if given.overrides and given.has_numbers:
-        return _sure(completed(given, guess.possible or [encodings.WITHOUT_OFFSET.scaling]))
+        return _sure(
+            completed(given, guess.possible or [encodings.WITHOUT_OFFSET.scaling], guess.named)
+        )
     has_short_wave = any(band.role in SHORT_WAVE for band in bands)
     return guess if guess.possible or sensor or has_short_wave else None
 
@@ -117,17 +119,19 @@ def _guess_for_bytes(
     return None
 
 
+def is_reflectance_already(bands: Sequence[Band], dtype: str) -> bool:
+    """Whether their stored numbers are, whatever their metadata says."""
+    if not dtype.startswith("float"):
+        return False
+    levels = levels_of(bands)
+    return not levels.are_whole and encodings.REFLECTANCE.fits(levels)
+
+
 def _without_stale_scales(bands: Sequence[Band], dtype: str) -> Sequence[Band]:
     """Tools that turn whole numbers into reflectance often leave the old scale in the tags."""
     scaled = [band for band in bands if band.role in OPTICAL_ROLES and band.is_scaled]
-    if (
-        not scaled
-        or not dtype.startswith("float")
-        or scaled[0].scale > encodings.PERCENT.scaling.scale
-    ):
-        return bands
-    levels = levels_of(scaled)
-    if levels.are_whole or not encodings.REFLECTANCE.fits(levels):
+    is_small = bool(scaled) and scaled[0].scale <= encodings.PERCENT.scaling.scale
+    if not (is_small and is_reflectance_already(scaled, dtype)):
         return bands
     return [band.unscaled() if band in scaled else band for band in bands]
 

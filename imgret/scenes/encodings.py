@@ -77,7 +77,9 @@ class Encoding:
 
 
 REFLECTANCE = Encoding(Scaling(1.0, 0.0, "reflectance as it is"))
-PERCENT = Encoding(Scaling(0.01, 0.0, "per cent, as satpy writes"))
+PERCENT = Encoding(
+    Scaling(0.01, 0.0, "per cent, as satpy writes; radiance would have to be converted first")
+)
 WITHOUT_OFFSET = Encoding(
     Scaling(
         TEN_THOUSANDTH,
@@ -102,6 +104,11 @@ _LEVEL_1_SCALE = 2e-5
 _LEVEL_1_OFFSET = -0.1
 
 _RAW_DOWNLOAD = re.compile(r"\(raw\)", re.IGNORECASE)
+# The Browser starts every name with the days that were searched.
+BROWSER_PERIOD = re.compile(r"\d{4}-\d\d-\d\d-00[_:]00_\d{4}-\d\d-\d\d-23[_:]59_")
+# The Sun is twelve times as bright in near infrared as in swir22, and so is radiance. As
+# reflectance, only snow and water are so much darker there.
+_RADIANCE_RATIO = 0.1
 _HARMONISED = re.compile(r"(?<!non.)(?<!not.)(?<!non)(?<!un)harmoni[sz]ed", re.IGNORECASE)
 _BASELINE = whole_word(r"N(0[2-9])\d\d|PROCESSING_BASELINE=(\d+)\.\d+")
 # ESA's own band files are named by tile and time of sensing.
@@ -128,6 +135,13 @@ def landsat_level_1(scene: Scene) -> Encoding | None:
 def is_raw_download(names: Sequence[str]) -> bool:
     """Whether it is one of Copernicus Browser's, which span their data type from 0 to 1."""
     return any(map(_RAW_DOWNLOAD.search, names))
+
+
+def looks_like_radiance(levels: Levels) -> bool:
+    """Its numbers have the size of per cent."""
+    swir22 = levels.bands.get("swir22")
+    brightest = max((level.middle for level in levels.bands.values()), default=0)
+    return swir22 is not None and swir22.middle < _RADIANCE_RATIO * brightest
 
 
 def of_baseline(baseline: float, origin: str) -> Scaling:

@@ -1,5 +1,6 @@
 """What one scene's names and numbers say of a scaling that it does not declare."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -52,7 +53,10 @@ def guess_scaling(
 
 def named_encoding(scene: Scene, dtype: str, names: Sequence[str]) -> Encoding | None:
     sensor = sensor_named(scene.sensor)
-    if dtype == "uint16" and encodings.is_raw_download(names):
+    is_download = encodings.is_raw_download(names) or any(
+        map(encodings.BROWSER_PERIOD.search, names)
+    )
+    if dtype == "uint16" and is_download:
         return FULL_RANGE
     if sensor not in LANDSATS:
         return encodings.named_for_sentinel_2(names) if sensor in (SENTINEL_2, None) else None
@@ -62,11 +66,18 @@ def named_encoding(scene: Scene, dtype: str, names: Sequence[str]) -> Encoding |
     return LANDSAT_LEVEL_2 if level else None
 
 
-def completed(given: Calibration, possible: Sequence[Scaling]) -> Scaling | None:
-    """The user's numbers. An offset alone takes the scale that goes with it, or else fits."""
+def completed(
+    given: Calibration, possible: Sequence[Scaling] = (), named: Scaling | None = None
+) -> Scaling | None:
+    """The user's numbers. Either alone takes the other from what the file is known to be."""
+    if given.scale is not None and given.offset is not None:
+        return Scaling(given.scale, given.offset, "--scale and --offset")
     if given.scale is not None:
-        origin = "--scale" if given.offset is None else "--scale and --offset"
-        return Scaling(given.scale, given.offset or 0.0, origin)
+        alike = [one for one in possible if math.isclose(one.scale, given.scale)]
+        known = named if named in alike else alike[0] if len(alike) == 1 else None
+        if known and known.offset:
+            return Scaling(given.scale, known.offset, "--scale, with the offset that goes with it")
+        return Scaling(given.scale, 0.0, "--scale")
     if given.offset is None or not possible:
         return None
     usual = next((one for one in possible if one.offset == given.offset), possible[0])
@@ -96,22 +107,27 @@ def _weighed(
     fitting = [one for one in candidates if one.fits(levels)]
     possible = [one for one in fitting if one.is_likely(levels) or one == named] or fitting
     # A dark scene's full range cannot be told from ten-thousandths, which are far more common.
-    if WITHOUT_OFFSET in possible and WITHOUT_OFFSET.is_usual(levels) and named is not FULL_RANGE:
-        possible = [one for one in possible if one is not FULL_RANGE]
+    is_usual = WITHOUT_OFFSET in possible and WITHOUT_OFFSET.is_usual(levels)
+    is_rare = is_usual and FULL_RANGE in possible and named is not FULL_RANGE
+    if is_rare:
+        possible.remove(FULL_RANGE)
     scalings = tuple(one.scaling for one in possible)
 
-    remembered = completed(given, scalings)
+    remembered = completed(given, scalings, named.scaling if named else None)
     if remembered and remembered not in (one.scaling for one in candidates):
         # Numbers of the user's own, which no tool's names speak of.
         own = Encoding(remembered)
         if own.fits(levels) and (own.is_likely(levels) or not possible):
             return Guess((remembered,), certain=remembered, remembered=remembered)
     is_certain = len(possible) == 1 and not possible[0].needs_name
+    if possible == [PERCENT] and encodings.looks_like_radiance(levels):
+        is_certain = False
     guess = Guess(
         possible=scalings,
         certain=scalings[0] if is_certain else None,
         named=named.scaling if named and named in possible else None,
         remembered=remembered if remembered in scalings else None,
+        rare=FULL_RANGE.scaling if is_rare and not named else None,
     )
     if WITH_OFFSET not in possible:
         return guess

@@ -106,7 +106,8 @@ def sensor_of(names: Iterable[str], labels: Collection[str] = ()) -> Sensor | No
         return MODIS
     if re.search(r"\bsr_b", spelling) and named not in LANDSATS:
         named = LANDSAT
-    if named is LANDSAT:
+    # A folder may be named for one Landsat and hold the scenes of several.
+    if named is LANDSAT or (named in LANDSATS and re.search(r"s[rt]_b6|st_b10", spelling)):
         return _which_landsat(numbers, spelling)
     if named:
         return named

@@ -114,8 +114,11 @@ def _is_known(numbers: np.ndarray, band: Band) -> np.ndarray:
 
 def _far_from_fill(numbers: np.ndarray, band: Band) -> np.ndarray:
     known = _is_known(numbers, band) & (numbers != 0)
-    if numbers.dtype.kind == "i":  # Earth Engine's downloads have this for masked pixels
-        known &= numbers != np.iinfo(numbers.dtype).min
+    # Fill is often undeclared: an end of the data type, or a zero that has been given an offset.
+    if numbers.dtype.kind in "iu":
+        known &= (numbers != np.iinfo(numbers.dtype).min) & (numbers != np.iinfo(numbers.dtype).max)
+    elif (lowest := numbers[known].min(initial=0)) < 0:
+        known &= numbers != lowest
     clear = known.copy()
     for _ in range(0 if known.all() else _BLENDED_PIXELS):
         for lines in (clear, clear.T):

@@ -141,12 +141,13 @@ class Guess:
     """What a scene alone says of a scaling that it does not declare.
 
     Attributes:
-        possible: Those that its numbers do not rule out. All the following are among them.
+        possible: Those that its numbers do not rule out. The next five are among them.
         certain: The one that needs no other evidence.
         named: The one that its names or tags speak of.
         remembered: The one that the user gave when the archive was made.
         shown: The one whose mark its darkest pixels bear.
         hinted: The same by a looser test, which is enough to doubt any other.
+        rare: One that its numbers allow too, but that counts only if its lot needs it.
     """
 
     possible: tuple[Scaling, ...]
@@ -155,6 +156,7 @@ class Guess:
     remembered: Scaling | None = None
     shown: Scaling | None = None
     hinted: Scaling | None = None
+    rare: Scaling | None = None
 
 
 @dataclass(frozen=True)

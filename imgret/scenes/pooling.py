@@ -17,11 +17,18 @@ _BY_PIXELS = f"{INFERRED} from the pixels of the files that came together"
 
 @dataclass
 class _Evidence:
-    """The scalings that the user `told` for a lot, and those `proved` or `shown` in it."""
+    """The scalings that the user `told` for a lot, and those that its files bear out.
+
+    Attributes:
+        proved: Each is certain for some file.
+        shown: Each has left its mark on one.
+        needed: Each is too rare to be certain, but is all that fits one.
+    """
 
     told: set[Scaling] = field(default_factory=set)
     proved: set[Scaling] = field(default_factory=set)
     shown: set[Scaling] = field(default_factory=set)
+    needed: set[Scaling] = field(default_factory=set)
 
 
 def no_precedents(_: str) -> Iterable[Scaling]:
@@ -45,6 +52,8 @@ def settle_all(
         guess = scene.guess
         if not guess:
             return scene
+        if guess.rare and guess.rare in evidence(scene.lot).needed:
+            guess = replace(guess, possible=(*guess.possible, guess.rare), certain=None)
         scaling = _certain(guess) or _chosen(guess, evidence(scene.lot))
         return scene.scaled(scaling) if scaling else _refusal(guess)
 
@@ -63,6 +72,8 @@ def _pooled(guesses: Iterable[Guess], precedents: Iterable[Scaling]) -> _Evidenc
     for guess in guesses:
         evidence.proved.update(filter(None, [guess.certain]))
         evidence.shown.update(filter(None, [guess.shown]))
+        if len(guess.possible) == 1 and not guess.certain:
+            evidence.needed.update(guess.possible)
     for scaling in precedents:
         (evidence.proved if scaling.is_inferred else evidence.told).add(scaling)
     return evidence
@@ -85,7 +96,8 @@ def _chosen(guess: Guess, evidence: _Evidence) -> Scaling | None:
     if guess.named and (guess.named in supported or not proved):
         return replace(guess.named, origin=_BY_NAME)
     supported.update(filter(None, [guess.remembered]))
-    if len(supported) != 1 or guess.hinted not in (None, *supported):
+    rivals = evidence.needed.intersection(guess.possible) | set(filter(None, [guess.hinted]))
+    if len(supported) != 1 or not rivals <= supported:
         return None
     return guess.remembered or replace(supported.pop(), origin=_BY_PIXELS)
 
@@ -100,6 +112,11 @@ def _refusal(guess: Guess) -> SceneError:
         f"--scale {scaling.scale:.6g} --offset {scaling.offset:.6g} ({scaling.origin})"
         for scaling in guess.possible
     )
+    if len(guess.possible) == 1:
+        return SceneError(
+            "it declares no scale, and its numbers fit no usual one. If it is right, give "
+            f"{next(choices)}; or else your own, so that reflectance = scale * value + offset"
+        )
     return SceneError(
         "it declares no scale, and neither its name nor its pixels leave only one. "
         f"Give {', or '.join(choices)}"

@@ -158,11 +158,14 @@ def whole_word(pattern: str) -> re.Pattern[str]:
 _NAMES = [(whole_word(sensor.name_pattern), sensor) for sensor in SENSORS]
 # Sentinel-2's tile codes, such as T33SVB. HLS puts Landsat on the same tiles.
 _TILE_CODE = whole_word(r"t\d\d[c-x][a-z]{2}")
+_OLD_AND_NEW_LANDSAT = whole_word(r"landsat.?([457][._-]?)+[89]+")
 _ANY_HLS = whole_word("hls|l30")
 
 
 def sensor_in(text: str) -> Sensor | None:
     """The sensor that a name speaks of; None if it speaks of none, or of several."""
+    if _OLD_AND_NEW_LANDSAT.search(text):
+        return LANDSAT
     found = [sensor for pattern, sensor in _NAMES if pattern.search(text)]
     if not found:
         return SENTINEL_2 if _TILE_CODE.search(text) and not _ANY_HLS.search(text) else None

@@ -6,14 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from imgret.archive.fields import HEAT_FIELDS, TILE_FIELDS, scene_values
+from imgret.archive.fields import (
+    HEAT_FIELDS,
+    PAST_FIELDS,
+    PLACE_FIELDS,
+    TILE_FIELDS,
+    is_of_lines,
+    scene_values,
+)
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.options.shared import AreaLike, DayLike, Filters
 from imgret.search.conditions import Condition
 from imgret.search.figures import Columns, tile_figure
+from imgret.search.places import passes_place
 
-POSITION = ("lon", "lat")
+# Of a scene or a date, these are tested on single tiles, which they thereby choose.
+POSITION = ("lon", "lat", *PLACE_FIELDS, *PAST_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -50,8 +59,8 @@ class Filter:
         area = parse_area(self.bbox)
         return area if area.area else None
 
-    def on_figures(self) -> list[Condition]:
-        return [condition for condition in self.conditions() if condition.field in TILE_FIELDS]
+    def on_figures(self, snapshot: Snapshot) -> list[Condition]:
+        return [test for test in self.conditions() if is_of_lines(test.field, snapshot)]
 
     def scope(self, snapshot: Snapshot, also: Sequence[str] = ()) -> np.ndarray | None:
         """Which live rows are in scope; None if nothing narrows it.
@@ -59,12 +68,14 @@ class Filter:
         The figures named in `also` are tested on single tiles too.
         """
         self._refuse_tests_of_unknown_heat(snapshot)
-        conditions = [c for c in self.conditions() if c.field in also or c.field not in TILE_FIELDS]
+        conditions = [
+            c for c in self.conditions() if c.field in also or not is_of_lines(c.field, snapshot)
+        ]
         if not conditions and self.bbox is None:
             return None
         mask = snapshot.live_mask()
         for condition in conditions:
-            test = _tile_mask if condition.field in TILE_FIELDS else _scene_mask
+            test = _tile_mask if is_of_lines(condition.field, snapshot) else _scene_mask
             mask &= test(snapshot, condition)
         if self.bbox is not None:
             from imgret.io.areas import parse_area
@@ -83,7 +94,7 @@ class Filter:
 
     def mask(self, snapshot: Snapshot) -> np.ndarray | None:
         """Which live rows pass as tiles; None if there is no condition."""
-        return self.scope(snapshot, also=TILE_FIELDS)
+        return self.scope(snapshot, also=(*TILE_FIELDS, *POSITION))
 
     def rows(self, snapshot: Snapshot) -> np.ndarray:
         return rows_in(self.mask(snapshot), snapshot)
@@ -102,6 +113,10 @@ def passing(columns: Columns, conditions: Iterable[Condition]) -> np.ndarray:
 
 
 def _tile_mask(snapshot: Snapshot, condition: Condition) -> np.ndarray:
+    if condition.field in PLACE_FIELDS:
+        return passes_place(condition, snapshot, snapshot.column("lon"), snapshot.column("lat"))
+    if condition.field in PAST_FIELDS:
+        raise InputError(f"Only an event has {condition.field}. Test it with --group event.")
     return condition.test_numbers(tile_figure(condition.field, snapshot.column))
 
 

@@ -1,15 +1,20 @@
 """From ranked tiles to lines. A filter tests the line that is shown, whatever the grouping."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
+from imgret.archive.fields import PAST_FIELDS, PLACE_FIELDS
 from imgret.archive.snapshot import Snapshot
 from imgret.search import figures
+from imgret.search.conditions import Condition
 from imgret.search.events import Event, Events
 from imgret.search.filters import POSITION, Filter, passing, rows_in
 from imgret.search.lines import Lines
+from imgret.search.persistence import past_of
+from imgret.search.places import passes_place
 
 
 class Grouping(Protocol):
@@ -44,7 +49,9 @@ class ByScene:
     def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
         self._snapshot = snapshot
         self.allowed = conditions.scope(snapshot, also=POSITION)
-        if tests := [test for test in conditions.on_figures() if test.field not in POSITION]:
+        if tests := [
+            test for test in conditions.on_figures(snapshot) if test.field not in POSITION
+        ]:
             rows = rows_in(self.allowed, snapshot)
             tiles = snapshot.tiles(rows)
             totals = figures.of_groups(tiles, tiles["scene"], snapshot.last_scene + 1)
@@ -68,11 +75,13 @@ class ByEvent:
     def __init__(self, snapshot: Snapshot, conditions: Filter) -> None:
         self._snapshot = snapshot
         self._events = Events(snapshot, conditions.area())
-        self._tests = conditions.on_figures()
+        self._tests = conditions.on_figures(snapshot)
         self.allowed = conditions.scope(snapshot)
         if self._tests:
             rows = rows_in(self.allowed, snapshot)
-            self.allowed = (snapshot.column("hot_pixels") == 0) & conditions.mask(snapshot)
+            self.allowed = np.zeros(len(snapshot), bool)
+            if not any(test.field in PAST_FIELDS for test in self._tests):
+                self.allowed = (snapshot.column("hot_pixels") == 0) & conditions.mask(snapshot)
             for own_rows in self._passing(self._events.in_tiles(rows)).values():
                 self.allowed[own_rows] = True
 
@@ -94,11 +103,14 @@ class ByEvent:
         found = found[:limit]
         return self._lines([rows for rows, _ in found], [event for _, event in found])
 
+    def lines_of(self, events: Sequence[Event]) -> Lines:
+        return self._lines([event.rows for event in events], list(events))
+
     def _passing(self, events: dict[Event, list[int]]) -> dict[Event, list[int]]:
         if not self._tests:
             return events
-        lines = self._lines([event.rows for event in events], list(events))
-        passed = passing(lines.figures, self._tests)
+        lines = self.lines_of(list(events))
+        passed = passing_events(self._snapshot, lines, self._tests)
         return dict(item for item, passes in zip(events.items(), passed, strict=True) if passes)
 
     def _lines(self, tiles: list[list[int]], events: list[Event | None]) -> Lines:
@@ -109,6 +121,18 @@ class ByEvent:
         for name, values in figures.of_events([event for event in events if event]).items():
             columns[name][is_hot] = values
         return Lines("event", tiles, events, columns)
+
+
+def passing_events(snapshot: Snapshot, lines: Lines, tests: Sequence[Condition]) -> np.ndarray:
+    """Which lines of events pass some tests of their figures, places and pasts."""
+    columns = lines.figures
+    if any(test.field in PAST_FIELDS for test in tests):
+        columns = columns | past_of(snapshot, lines.events)
+    passed = passing(columns, [test for test in tests if test.field not in PLACE_FIELDS])
+    for test in tests:
+        if test.field in PLACE_FIELDS:
+            passed &= passes_place(test, snapshot, columns["lon"], columns["lat"])
+    return passed
 
 
 def _totals(snapshot: Snapshot, groups: list[np.ndarray] | list[list[int]]) -> figures.Columns:

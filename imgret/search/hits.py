@@ -7,14 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.search.figures import DEGREE_DIGITS
 from imgret.search.lines import Lines
+from imgret.search.persistence import past_of
 from imgret.search.rankers import Ranker, heat_and_look
 from imgret.tiles.record import tile_id
 
 # Every other figure is a float.
-_TYPES = {"hot_pixels": int, "hot_area": int, "temperature_k": int, "lower_bound": bool}
+_TYPES = {
+    "hot_pixels": int,
+    "hot_area": int,
+    "temperature_k": int,
+    "lower_bound": bool,
+    "earlier_hot": int,
+    "earlier_clear": int,
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,11 @@ class Hit:
             part is missing from `temperature_k` too.
         hottest_lon: Of the hottest pixel of an event's largest object.
         hottest_lat: See `hottest_lon`.
+        place: The nearest of the archive's places, within 30 km; or the attribute of that name.
+        place_km: The distance to the nearest place, however far.
+        whereabouts: Both in words, as in "Etna, 1.2 km SE".
+        earlier_hot: On how many earlier dates a hot event's spot had heat.
+        earlier_clear: On how many it was seen, with heat or without.
     """
 
     rank: int
@@ -74,6 +88,11 @@ class Hit:
     lower_bound: bool | None = None
     hottest_lon: float | None = None
     hottest_lat: float | None = None
+    place: str | None = None
+    place_km: float | None = None
+    whereabouts: str | None = None
+    earlier_hot: int | None = None
+    earlier_clear: int | None = None
 
 
 def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[Hit, ...]:
@@ -81,7 +100,9 @@ def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[
     tiles = snapshot.tiles(rows)
     scenes = snapshot.scenes_of(tiles["scene"].tolist())
     distances = _distances(snapshot, lines, ranker)
-    figures = {name: shown(name, values) for name, values in lines.figures.items()}
+    columns = lines.figures | past_of(snapshot, lines.events)
+    figures = {name: shown(name, values) for name, values in columns.items()}
+    figures |= _places(snapshot, lines, scenes)
     hits = []
     for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
         scene = scenes[index]
@@ -111,6 +132,18 @@ def shown(name: str, values: np.ndarray) -> list[Any]:
     """A column of figures as plain values."""
     plain = _TYPES.get(name, float)
     return [None if math.isnan(value) else plain(value) for value in values.tolist()]
+
+
+def _places(snapshot: Snapshot, lines: Lines, scenes: list[SceneRecord]) -> dict[str, list[Any]]:
+    lon, lat = lines.figures["lon"], lines.figures["lat"]
+    found = snapshot.places.locate(lon, lat)
+    own = snapshot.attributes.get("place")
+    points = zip(found.index.tolist(), found.km.tolist(), lon.tolist(), lat.tolist(), strict=True)
+    return {
+        "place": [own.get(s.key) for s in scenes] if own else snapshot.places.names(found.index),
+        "place_km": shown("place_km", found.km),
+        "whereabouts": [snapshot.places.words(*point) for point in points],
+    }
 
 
 def _degrees(value: float) -> float | None:

@@ -17,6 +17,7 @@ from imgret.search.grouping import Grouping, grouping
 from imgret.search.hits import make_hits
 from imgret.search.lines import Lines
 from imgret.search.minor_events import are_minor, reranked
+from imgret.search.places import at_own_places
 from imgret.search.rankers import Ranker
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve_all
@@ -39,6 +40,10 @@ def run_query(snapshot: Snapshot, options: QueryOptions) -> Results:
         allowed = snapshot.live_mask() if allowed is None else allowed.copy()
         for serial in _own_scenes(snapshot, like):
             allowed[snapshot.rows_of(serial)] = False
+    if options.other_places:
+        allowed = (snapshot.live_mask() if allowed is None else allowed) & ~at_own_places(
+            snapshot, like
+        )
     for index in _indexes(snapshot, ranker, allowed, options):
         lines = _nearest_lines(snapshot, index, ranker, groups, options)
         if lines is not None:

@@ -84,7 +84,8 @@ class Results(Sequence[Hit]):
             record = vars(hit) | _window(window_of(self.snapshot, tile, event))
             del record["attributes"]
             for name, value in hit.attributes.items():
-                record[OWN_PREFIX + name if name in record else name] = value
+                is_taken = name in record and name != "place"
+                record[OWN_PREFIX + name if is_taken else name] = value
             records.append(record)
         return records
 
@@ -126,7 +127,7 @@ class Results(Sequence[Hit]):
             _CARD.format(
                 picture=data_url(picture),
                 rank=hit.rank,
-                scene=html.escape(hit.scene),
+                scene=html.escape(hit.whereabouts or hit.scene),
                 distance="" if hit.distance is None else f"{hit.distance:.2f}",
             )
             for hit, picture in zip(self.hits, pictures, strict=False)

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.geo.box import Box
@@ -14,6 +16,8 @@ from imgret.search.lines import Lines
 _ROOM = 1.2
 # And at least this share of a tile: enough to show a vent's setting, but not its neighbours.
 _LEAST_SIDE = 0.5
+# A picture that stands alone shows this many tiles across: a summit with its flanks.
+_SETTING_SIDE = 1.5
 
 
 def window_of(snapshot: Snapshot, tile: Any, event: Event | None) -> Box:
@@ -43,12 +47,26 @@ def views_of(snapshot: Snapshot, lines: Lines) -> list[View]:
     return views
 
 
-def _round(event: Event, tile: View) -> View:
+def setting_of(snapshot: Snapshot, row: int, event: Event | None, point: Any = None) -> View:
+    """An event whole, or else the ground round a point or a tile, with enough to know it by."""
+    (tile,) = tile_views(snapshot, np.array([row]))
+    if event:
+        return _round(event, tile, _SETTING_SIDE)
+    box = tile.box
+    x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+    if point:
+        x, y = map(float, tile.scene.scene.grid.to_pixels(*point))
+    side = math.ceil(_SETTING_SIDE * max(box.width, box.height))
+    left, top = math.floor(x - side / 2), math.floor(y - side / 2)
+    return View(tile.scene, _moved_into(tile.scene, Box(left, top, left + side, top + side)))
+
+
+def _round(event: Event, tile: View, least_side: float = _LEAST_SIDE) -> View:
     """A square with the event in its middle, as far as its scene allows."""
     bounds = event.bounds(tile.scene)
     others = {member.scene.serial: member.scene for member in event.members}
     del others[tile.scene.serial]
-    side = max(_ROOM * bounds.width, _ROOM * bounds.height, _LEAST_SIDE * tile.box.width)
+    side = max(_ROOM * bounds.width, _ROOM * bounds.height, least_side * tile.box.width)
     square = bounds.grown((side - bounds.width) / 2, (side - bounds.height) / 2)
     left, top = math.floor(square.left), math.floor(square.top)
     box = Box(left, top, left + math.ceil(side), top + math.ceil(side))

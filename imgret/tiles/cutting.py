@@ -14,11 +14,11 @@ from imgret.heat.seams import Findings
 from imgret.scenes.infrared import InfraredWindow, infrared_bands
 from imgret.scenes.pixels import Reader
 from imgret.tiles.heat import SceneHeat
-from imgret.tiles.record import AS_OBJECTS, NOT_SOUGHT, blank_tiles
+from imgret.tiles.record import AS_OBJECTS, CELLS, NOT_SOUGHT, blank_tiles
 from imgret.tiles.settings import Settings
 
-# Open water reflects less near infrared than this.
-WATER_NIR = 0.05
+# Open water reflects less infrared than this.
+WATER = 0.05
 
 
 @dataclass(frozen=True)
@@ -91,23 +91,40 @@ def _cut(block: _Block, frame: Frame, origins: np.ndarray) -> Cut:
     tiles = blank_tiles(len(origins))
     gaps = np.isnan(pixels)
     known = _fill_gaps(pixels, gaps) if gaps.any() else None
-    if block.heat_bands:
-        is_blind = known is not None and _is_blind(pixels, gaps, block.heat_bands)
-        tiles["sought"] = np.where(is_blind, NOT_SOUGHT, AS_OBJECTS)
     tiles["row"], tiles["col"] = origins.T
     tiles["valid"] = 100 if known is None else np.ceil(100 * known.mean((1, 2)))
-    if block.cloud is not None:
-        tiles["cloud"] = _cloud_cover(_windows(block.cloud[None], inside, frame)[:, 0], known)
+    cloud = None if block.cloud is None else _windows(block.cloud[None], inside, frame)[:, 0]
+    if cloud is not None:
+        tiles["cloud"] = _cloud_cover(cloud, known)
+    if block.heat_bands:
+        tiles["sought"] = AS_OBJECTS
+        if cloud is not None:
+            tiles["cloudy_cells"] = _as_cells(cloud)
+        if known is not None:
+            blind = _blind_pixels(pixels, gaps, block.heat_bands)
+            tiles["blind_cells"] = _as_cells(blind)
+            tiles["sought"][blind.all((1, 2))] = NOT_SOUGHT
     return Cut(tiles, pixels)
 
 
-def _is_blind(pixels: np.ndarray, gaps: np.ndarray, heat_bands: list[int]) -> np.ndarray:
-    """Which tiles have no pixel with both short-wave bands, and so could hide any heat."""
+def _blind_pixels(pixels: np.ndarray, gaps: np.ndarray, heat_bands: list[int]) -> np.ndarray:
+    """Those that lack one of the three bands, and so could hide any heat."""
     nir, *short_wave = heat_bands
-    lacks_short_wave = np.all(np.any(gaps[:, short_wave], 1), (1, 2))
-    # Over water those bands are often clipped to zero, which is also the number for fill.
-    is_water = pixels[:, nir].mean((1, 2)) < WATER_NIR
-    return np.asarray(lacks_short_wave & (gaps[:, nir].all((1, 2)) | ~is_water))
+    # Over water the short-wave bands are often clipped to zero, which is also the number for fill.
+    is_water = ~gaps[:, nir] & (pixels[:, nir] < WATER)
+    # And near infrared may be too, where swir22 shows that there is no heat.
+    is_cold = ~gaps[:, short_wave].any(1) & (pixels[:, short_wave[-1]] < WATER)
+    return np.asarray(gaps[:, heat_bands].any(1) & ~is_water & ~is_cold)
+
+
+def _as_cells(shares: np.ndarray) -> np.ndarray:
+    """(n, rows, columns) shares as a byte for each row of cells, with a bit for half or more."""
+    means = shares.astype(np.float32)
+    for axis in (1, 2):
+        starts = np.arange(CELLS) * means.shape[axis] // CELLS
+        sizes = np.diff(starts, append=means.shape[axis]).clip(1)
+        means = np.add.reduceat(means, starts, axis) / np.expand_dims(sizes, 2 - axis)
+    return np.packbits(means >= 0.5, 2)[..., 0]
 
 
 def _without_fill(cut: Cut) -> Cut:

@@ -18,7 +18,7 @@ from imgret.heat.objects import HotObject
 from imgret.heat.radiometry import measure
 from imgret.heat.seams import Findings, all_objects, search_window
 from imgret.heat.sun import sunlight_of
-from imgret.scenes.infrared import InfraredWindow, infrared_step
+from imgret.scenes.infrared import InfraredWindow, infrared_bands, infrared_step
 from imgret.scenes.model import Scene
 from imgret.tiles.hot_objects import (
     ObjectRecord,
@@ -101,7 +101,10 @@ class SceneHeat:
             if shares := lattice.shares(*self._in_scene(found.cols, found.rows)):
                 tile = tiles[shares[0].position]
                 sunlight = sunlight_of(self.scene, float(tile["lon"]), float(tile["lat"]))
-                measured.append(Measured(found, measure(found, sunlight), shares))
+                figures = measure(found, sunlight)
+                if infrared_bands(self.scene)[-1].unit == "picture":  # its stretch is unknown
+                    figures = figures._replace(temperature_k=math.nan, power_mw=math.nan)
+                measured.append(Measured(found, figures, shares))
         if measured:
             _fill_in(tiles, measured)
         return measured

@@ -6,6 +6,8 @@ from imgret.heat.figures import FIGURES
 from imgret.heat.measures import MEASURES, format_1_confidence
 
 UNKNOWN_CLOUD = 255
+# A tile is so many cells a side. At 160 m each, they tell a clouded summit from its clear flanks.
+CELLS = 8
 # Heat is not sought where there is no infrared. Format 1 tested single pixels.
 NOT_SOUGHT, AS_OBJECTS, AS_PIXELS = range(3)
 # Its fields are in order of size, so that they are aligned without padding.
@@ -30,6 +32,8 @@ TILE = np.dtype(
         ("sought", "u1"),  # how heat was looked for in it
         ("valid", "u1"),  # per cent
         ("cloud", "u1"),  # per cent
+        ("cloudy_cells", "u1", CELLS),  # a bit for each cell, if heat was sought as objects
+        ("blind_cells", "u1", CELLS),  # the same, for cells without short-wave infrared
     ]
 )
 _BLANK = np.zeros((), TILE)

@@ -9,7 +9,7 @@ from imgret.errors import ModelError, SceneError
 from imgret.features.descriptors import VERSION, Block
 from imgret.scenes.given import Calibration
 from imgret.scenes.model import Scene
-from imgret.scenes.sensors import INFRARED, STAND_INS, is_unnamed
+from imgret.scenes.sensors import DEFAULT_ROLES, INFRARED, STAND_INS, is_unnamed
 
 if TYPE_CHECKING:
     from imgret.features.extractor import Extractor
@@ -121,6 +121,21 @@ class Settings:
     def summary(self) -> dict[str, Any]:
         """The settings that a user chooses."""
         return {name: getattr(self, name) for name in _SHOWN}
+
+
+# Those of an archive that has places or watches, and no scene yet.
+UNSETTLED = Settings(
+    bands=DEFAULT_ROLES,
+    resolution=None,
+    tile_size=0,
+    overlap=0.0,
+    chips=False,
+    features="",
+    blocks=(),
+    ranges={},
+    calibration=Calibration(),
+    reflectance=True,
+)
 
 
 def functions_in(features: str) -> tuple[str, ...]:

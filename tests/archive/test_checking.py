@@ -11,6 +11,7 @@ from builders import (
     archive_of,
     cli,
     cli_json,
+    command,
     ingest,
     scene,
 )
@@ -199,3 +200,51 @@ def test_the_spare_is_not_trusted_after_a_killed_writer(copy):
     assert not archive.check().problems
     archive.add_watch("lava", EXAMPLE)
     assert archive.info()["scenes"] == 24 and not spare.exists()
+
+
+@pytest.mark.parametrize("kept_bytes", [None, 40_000])
+def test_an_older_catalogue_costs_no_newer_scene(copy, tmp_path, kept_bytes):
+    backup = (copy / "catalogue.sqlite").read_bytes()
+    ingest(scene(tmp_path / "new.tif"), copy)
+    (copy / "catalogue.sqlite").write_bytes(backup[:kept_bytes])
+    assert "older than its spare" in imgret.Archive.open(copy).check(repair=False).problems[0]
+    ingest(scene(tmp_path / "newer.tif", seed=1), copy)
+    assert imgret.Archive.open(copy).info()["scenes"] == 27
+
+
+def test_a_writer_deletes_no_file_on_the_word_of_a_spoilt_catalogue(copy, tmp_path):
+    before = set(copy.glob("*.spare")) | set(copy.glob("data/*"))
+    with closing(sqlite3.connect(copy / "catalogue.sqlite")) as connection, connection:
+        connection.execute("DELETE FROM files")
+    with pytest.raises(imgret.ImgretError, match="imgret check"):
+        ingest(scene(tmp_path / "new.tif"), copy)
+    assert all(path.exists() for path in before)
+    assert cli_json("check", "--archive", copy, status=1)["restored"]
+
+
+def test_nothing_is_answered_from_two_damaged_copies(copy):
+    for path in (copy / "catalogue.sqlite", stored(copy, ".spare")):
+        flip(path, -9)
+    assert "both damaged" in cli("list", "--archive", copy, status=2).stderr
+
+
+def test_after_a_killed_writer_the_way_back_to_the_spare_is_told(copy):
+    (copy / "writer.txt").write_text("a killed process")
+    flip(copy / "catalogue.sqlite", 3)
+    assert "writer.txt" in cli("check", "--archive", copy, status=2).stderr
+    (copy / "writer.txt").unlink()
+    assert cli_json("check", "--archive", copy, status=1)["restored"]
+
+
+def test_a_reader_follows_a_catalogue_that_was_deleted_and_restored(copy):
+    reader = imgret.Archive.open(copy)
+    (copy / "catalogue.sqlite").unlink()
+    cli("check", "--archive", copy, status=1)
+    imgret.Archive.open(copy).remove(hits(copy)[0].scene)
+    assert reader.info()["scenes"] == 24
+
+
+def test_answers_say_that_scenes_are_set_aside(copy):
+    flip(stored(copy, ".tiles.npy"), -9)
+    cli("check", "--archive", copy, status=1)
+    assert "1 damaged scenes are left out" in command("list", "--archive", copy).stderr

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import ROOT, SAMPLE, archive_of, at, ground, ingest, scene, with_lava, write
+from builders import ROOT, SAMPLE, archive_of, at, cli, ground, ingest, scene, with_lava, write
 from exporters import S2, plain
 
 import imgret
@@ -149,6 +149,7 @@ def with_receiver(archive, receiver):
     """As its maker left it: a watch that has a receiver, and no record of who set that."""
     with closing(sqlite3.connect(archive.folder / "catalogue.sqlite")) as connection, connection:
         for path in (archive.folder / "data").iterdir():
+            path.touch()
             stamp = [path.stat().st_mtime_ns, path.name]
             connection.execute("UPDATE files SET modified = ? WHERE name = ?", stamp)
         notify = "UPDATE watches SET definition = json_set(definition, '$.notify', json_array(?))"
@@ -184,9 +185,32 @@ def test_an_offset_that_it_guessed_wrongly_is_put_right(tmp_path):
     write(tmp_path / "in/dark.tif", plain(values), S2)
     write(tmp_path / "in/bright.tif", plain(values + 0.1), S2)
     archive = archive_of(tmp_path / "in", tmp_path / "a", offset=-0.1)
-    database = archive.snapshot().catalogue.database
-    database.rows("UPDATE layouts SET json = replace(json, '--offset', 'Sentinel-2 with')")
-    database.rows("UPDATE scenes SET format = 1, lot = NULL")
+    catalogue = archive.snapshot().catalogue
+    database = catalogue.database
+    query = "SELECT serial, json, stamp FROM scenes JOIN layouts ON layout = layouts.id"
+    for serial, layout, stamp in database.rows(query):
+        guessed = layout.replace("--offset", "Sentinel-2 with")
+        catalogue.scenes.set_layout(serial, guessed, None, stamp)
+    database.rows("UPDATE scenes SET format = 1")
     database.rows("UPDATE state SET settings = json_set(settings, '$.calibration.offset', NULL)")
     (inferred,) = ingest(tmp_path / "in", archive.folder).inferred
     assert (inferred.scenes, inferred.offset) == (2, 0)
+
+
+def test_damage_to_its_catalogue_is_told_and_costs_no_file(old, tmp_path):
+    """It has no spare, so not every changed value can be noticed."""
+    content = (old.folder / "catalogue.sqlite").read_bytes()
+    in_use = [spot for spot, byte in enumerate(content) if byte]
+    random = np.random.default_rng(0)
+    for number, spot in enumerate(random.choice(in_use, 60)):
+        folder = shutil.copytree(old.folder, tmp_path / str(number))
+        flipped = bytes([content[spot] ^ 1 << random.integers(8)])
+        (folder / "catalogue.sqlite").write_bytes(content[:spot] + flipped + content[spot + 1 :])
+        for command in (
+            ["check", "--no-repair"],
+            ["list"],
+            ["watch", "list"],
+            ["watch", "dismiss"],
+        ):
+            cli(*command, "--archive", folder, status=None)
+        assert len(list(folder.glob("data/*"))) == len(list(old.folder.glob("data/*")))

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from builders import archive_of, command, ground, ingest, safe, scene, with_lava
 from exporters import with_offset
 
@@ -62,3 +63,12 @@ def test_a_product_keeps_its_pictures_when_a_viewer_leaves_notes_in_it(tmp_path)
     archive = archive_of(product, tmp_path / "a")
     next(product.rglob("*B04*")).with_suffix(".tif.aux.xml").write_text("<PAMDataset/>")
     assert not shows_change(archive)
+
+
+def test_a_vrt_changes_with_its_sources(tmp_path):
+    source = scene(tmp_path / "s.tif", with_lava(ground()))
+    rasterio.shutil.copy(source, tmp_path / "s.vrt", driver="VRT")
+    archive = archive_of(tmp_path / "s.vrt", tmp_path / "a")
+    scene(source, ground(7))
+    assert shows_change(archive)
+    assert ingest(tmp_path / "s.vrt", archive.folder).scenes == archive.info()["scenes"] == 1

@@ -45,3 +45,20 @@ def test_remove_takes_no_other_file_for_the_scene(etna, tmp_path, monkeypatch):
 def test_a_scene_whose_file_has_gone_is_removed_by_its_path(etna, tmp_path):
     shutil.rmtree(tmp_path / "2024")
     assert len(etna.remove("etna/2024-01-01.tif")) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["./s.tif", "../s.tif", "/in/s.tif", "in/s.tif", "s.tiff", "old/in"]
+)
+def test_remove_takes_no_scene_for_a_path_that_is_not_its_own(tmp_path, monkeypatch, name):
+    archive = archive_of(scene(tmp_path / "old/in#2/in/s.tif"), tmp_path / "a")
+    (tmp_path / "in").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ImgretError, match="nothing was removed"):
+        archive.remove(name)
+
+
+def test_a_folder_that_is_only_a_date_does_not_tell_volcanoes_apart(tmp_path):
+    names = SceneNames(archive_of(scene(tmp_path / "etna/2024/s.tif"), tmp_path / "a").snapshot())
+    assert names.find("/data/etna/2024/s.tif") and names.find("2024/s.tif")
+    assert not names.find("/data/stromboli/2024/s.tif")

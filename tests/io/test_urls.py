@@ -100,5 +100,12 @@ def test_the_same_bytes_under_a_new_version_are_not_news(site, watched, tmp_path
 
 def test_new_content_of_the_same_date_takes_its_place(site, watched):
     for seed in (1, 2):
-        ingest(site.publish("/latest.tif", ground(seed), "2024-01-01"), watched.folder)
+        url = site.publish("/latest.tif", ground(seed), "2024-01-01")
+        ingest(f"{url}?Signature={seed}", watched.folder)
     assert watched.info()["scenes"] == 2
+
+
+def test_removing_a_url_removes_all_that_it_has_held(site, watched):
+    for seed in (1, 2):
+        ingest(url := site.publish("/latest.tif", ground(seed)), watched.folder)
+    assert len(watched.remove(f"{url}?Signature=new")) == 2

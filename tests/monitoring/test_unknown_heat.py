@@ -50,10 +50,17 @@ def test_a_cold_example_makes_a_watch_without_infrared(tmp_path):
     assert archive_of(path, tmp_path / "a", bands=ROLES[:3]).add_watch("look", path)
 
 
-def test_a_date_whose_short_wave_band_is_empty_is_unknown(tmp_path):
+@pytest.mark.parametrize("band", [3, 4, 5])
+def test_a_date_with_an_empty_infrared_band_is_unknown(tmp_path, band):
     values = LAVA.copy()
-    values[5] = np.nan
+    values[band] = np.nan
     write(tmp_path / "in/etna_2024-01-01.tif", values, ROLES)
     write(tmp_path / "in/etna_2024-02-01.tif", ground(), ROLES)
     history = archive_of(tmp_path / "in", tmp_path / "a").history(place=PLACE)
     assert [day.state for day in history] == ["unknown", "quiet"]
+
+
+def test_the_heat_of_a_picture_has_no_physical_figures(tmp_path):
+    path = write(tmp_path / "s_2024-01-01.tif", (LAVA**0.5 * 255).astype("uint8"), ROLES)
+    (hit,) = archive_of(path, tmp_path / "a").list()
+    assert (hit.hot_pixels, hit.temperature_k, hit.power_mw) == (400, None, None)

@@ -7,7 +7,7 @@ from PIL import Image
 
 import imgret
 from imgret.errors import InputError
-from imgret.monitoring import delivery
+from imgret.monitoring import sending
 
 EXAMPLE = SAMPLE / "simulated_flow.tif"
 
@@ -34,7 +34,7 @@ def test_lava_raises_one_alert_and_cold_ground_none(copy, tmp_path):
     (alert,) = map(json.loads, log.read_text().splitlines())
     assert (alert["scene"], alert["tiles"]) == ("hot.tif", 4) and Image.open(
         alert["picture"]
-    ).size == (256, 256)
+    ).width == 512
     assert [found["id"] for found in cli_json("watch", "alerts", "--archive", copy)["alerts"]] == [
         alert["id"]
     ]
@@ -75,7 +75,7 @@ def test_a_dead_webhook_loses_no_alert(copy, tmp_path, http_server):
 
 @pytest.mark.parametrize("moment", ["before testing", "after writing"])
 def test_a_crash_neither_loses_nor_repeats_an_alert(copy, tmp_path, monkeypatch, moment):
-    log, append = tmp_path / "alerts.jsonl", delivery._append
+    log, append = tmp_path / "alerts.jsonl", sending._append
     imgret.Archive.open(copy).add_watch("lava", EXAMPLE, notify=log)
     path = scene(tmp_path / "hot.tif", with_lava(ground()))
 
@@ -86,7 +86,7 @@ def test_a_crash_neither_loses_nor_repeats_an_alert(copy, tmp_path, monkeypatch,
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            "imgret.monitoring.delivery._append"
+            "imgret.monitoring.sending._append"
             if moment == "after writing"
             else "imgret.monitoring.delivery.raise_alerts",
             crash,

@@ -98,7 +98,8 @@ def flags(options):
             value = ",".join(f"{block}={weight}" for block, weight in value.items())
         elif isinstance(value, list):
             value = ",".join(map(str, value))
-        yield from [flag] if value is True else [flag, value]
+        if value is not False:
+            yield from [flag] if value is True else [flag, value]
 
 
 def query_fronts(archive):
@@ -136,6 +137,7 @@ def test_every_option_of_a_query_works_through_all_four_fronts(sample):
         "group": "scene",
         "exact": True,
         "other_scenes": True,
+        "other_places": False,
         "metric": "manhattan",
         "weight": {"heat": 2},
         "bands": "B02,B03,B04,B8A,B11,B12",

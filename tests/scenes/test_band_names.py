@@ -31,6 +31,8 @@ def hot_pixels(archive):
         (["x.tif", "Sentinel-2"], SR, "landsat-8/9"),
         (["landsat.tif"], ("SR_B1", "SR_B2", "SR_B3", "SR_B4", "SR_B5", "SR_B7"), "landsat-4/7"),
         (["landsat.tif"], ("B4", "B5", "B7"), "landsat"),
+        (["x.tif", "Landsat7_project"], SR, "landsat-8/9"),
+        (["x.tif", "Landsat_5_7_8"], ("B4", "B5", "B7"), "landsat"),
         (["LC08_x.tif"], S2, "sentinel-2"),
         (["HLS.L30.T33SVB.tif"], OLI_PADDED, "hls-l30"),
         (["HLS_T33SVB.tif"], OLI_PADDED, None),
@@ -112,8 +114,13 @@ def test_a_sensors_unnamed_bands_are_taken_as_raw_on_request(tmp_path):
 
 
 def test_two_labels_for_one_band(tmp_path):
-    plain_first = write(tmp_path / "x.tif", ground()[[0, 1, 2, 3, 4, 5, 0]], (*S2, "B12_1"))
-    assert opened(plain_first).band("swir22").index == 6
+    added = write(
+        tmp_path / "x.tif",
+        np.concatenate([ground()[3:], LAVA[3:]]),
+        [*S2[3:], *(f"{b}_1" for b in S2[3:])],
+    )
+    assert "B8A and B8A_1 could both be" in ingest(added, tmp_path / "a").failed[0].reason
+    assert hot_pixels(archive_of(added, tmp_path / "a", bands="-,-,-,B8A,B11,B12")) == [9]
     labels = [f"{label}_{kind}" for kind in ("min", "max") for label in S2[3:]]
     with pytest.raises(SceneError, match="could both be"):
         opened(write(tmp_path / "y.tif", ground(), labels))

@@ -30,3 +30,17 @@ def test_8_bit_level_1_needs_its_metadata(tmp_path):
         write(tmp_path / name, flat(90)[0].astype("uint8"))
     with pytest.raises(SceneError, match="MTL"):
         opened(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["{}.TIF", "{}_clip.tif", "RT_{}.TIF"])
+def test_converted_bands_beside_their_mtl_are_not_calibrated_again(tmp_path, name):
+    for path in list(landsat(tmp_path, flat(9000), level="L1TP").glob("*.TIF")):
+        path.unlink()
+        write(tmp_path / name.format(path.stem), flat(0.25)[0].astype("float32"))
+    assert reflectance(tmp_path)["red"] == pytest.approx(0.25)
+
+
+def test_clipped_bands_are_calibrated_by_their_mtl(tmp_path):
+    for path in list(landsat(tmp_path, flat(10_000), level="L1TP").glob("*.TIF")):
+        path.rename(path.with_name(f"{path.stem}_clip.tif"))
+    assert reflectance(tmp_path)["red"] == pytest.approx(0.2)

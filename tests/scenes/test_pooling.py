@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 from builders import ROLES, archive_of, cli, cli_json, ground, ingest, opened, with_lava, write
-from exporters import S2, SR, level_2, plain, with_offset
+from exporters import S2, SR, level_2, plain, whole, with_offset
 
 import imgret
 from imgret.errors import ImgretError
@@ -159,3 +159,28 @@ def test_no_real_frame_alone_is_read_wrongly(data, tmp_path, offset):
     found = list(offsets(tmp_path).values())
     assert set(found) <= {offset, None}
     assert found.count(offset) > (0.4 if offset else 0.9) * len(paths)
+
+
+def test_a_dark_file_of_a_rare_encoding_proves_nothing(tmp_path):
+    for name, values in {"dark": ground() / 4, "bright": ground() * 1.5}.items():
+        write(tmp_path / f"{name}.tif", whole(values * 65535), S2)
+    assert list(offsets(tmp_path).values()) == [None, None]
+
+
+def test_radiance_is_not_taken_for_per_cent(tmp_path):
+    sunlight = np.array([1960, 1823, 1512, 955, 245.6, 85.3], np.float32)[:, None, None]
+    assert offsets(write(tmp_path / "x.tif", ground() * sunlight / 4, S2)) == {"x.tif": None}
+
+
+@pytest.mark.parametrize(("encode", "fill"), [(plain, 65535), (np.copy, -0.2)])
+def test_undeclared_fill_is_no_evidence(tmp_path, encode, fill):
+    numbers = encode(ground())
+    numbers[:, :80] = fill
+    assert offsets(write(tmp_path / "x.tif", numbers, S2)) == {"x.tif": 0}
+
+
+def test_a_scale_alone_takes_the_offset_that_is_known_to_go_with_it(tmp_path):
+    assert offsets(write(tmp_path / "l.tif", level_2(ground()), SR), scale=2.75e-5)["l.tif"] == -0.2
+    for name, offset in {"N0500.tif": -0.1, "x.tif": 0}.items():
+        path = write(tmp_path / name, with_offset(desert()), S2)
+        assert offsets(path, scale=1e-4) == {name: offset}

@@ -85,7 +85,8 @@ function card(hit) {
   const item = $("hit").content.firstElementChild.cloneNode(true);
   const heat = hit.heat || "cold";
   const texts = {
-    rank: hit.rank, distance: hit.distance.toFixed(2), scene: hit.scene, when: hit.date ?? "", heat,
+    rank: hit.rank, distance: hit.distance.toFixed(2), scene: hit.scene, heat,
+    when: [hit.date, hit.whereabouts].filter(Boolean).join(", "),
     split: `heat ${hit.heat_distance.toFixed(1)}, look ${hit.look_distance.toFixed(1)}`,
   };
   for (const [name, text] of Object.entries(texts)) item.querySelector(`.${name}`).textContent = text;

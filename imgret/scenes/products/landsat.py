@@ -16,6 +16,7 @@ from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
 from imgret.io.listings import Folder, read_bytes
 from imgret.io.remote import base_name
+from imgret.scenes.calibration import is_reflectance_already
 from imgret.scenes.given import Calibration
 from imgret.scenes.model import NIGHT_ELEVATION, Band, Product, Scene
 from imgret.scenes.products.band_files import open_band_files
@@ -31,7 +32,8 @@ Mtl = dict[str, dict[str, str]]
 _MTL_NAME = re.compile(r"(?P<prefix>.+)_MTL\.(txt|xml|json)", re.IGNORECASE)
 _MTL_LINE = re.compile(r'(\w+)[ \t]*=[ \t]*"?([^"\r\n]*)')
 _IMAGE_ENDING = re.compile(
-    r"_(?:(?:SR_)?B(?P<number>\d)|(?P<mask>QA_PIXEL|QA_RADSAT))\.TIFF?", re.IGNORECASE
+    r"_(?:(?:SR_)?B(?P<number>\d)|(?P<mask>QA_PIXEL|QA_RADSAT))(?P<suffix>_(?!VCID)\w+)?\.TIFF?",
+    re.IGNORECASE,
 )
 # Landsat uses the northern UTM zones in the south too, and polar stereographic for Antarctica.
 _EPSG_UTM_NORTH = 32600
@@ -45,7 +47,16 @@ def claim(folder: Folder) -> list[Product]:
     for name in sorted(folder.files, key=lambda name: name.lower().endswith(".txt")):
         if match := _MTL_NAME.fullmatch(name):
             mtl_by_prefix[match["prefix"]] = name
-    return [_product(folder, prefix, mtl_name) for prefix, mtl_name in mtl_by_prefix.items()]
+    products = [_product(folder, prefix, name) for prefix, name in mtl_by_prefix.items()]
+    return [product for product in products if not _is_left_over(product, folder)]
+
+
+def _is_left_over(product: Product, folder: Folder) -> bool:
+    """Whether its bands have been converted under other names, and so are no longer its own."""
+    if any(path.lower().endswith((".tif", ".tiff")) for path in product.files):
+        return False
+    prefix = base_name(product.metadata).rpartition("_")[0]
+    return any(prefix in name and not name.startswith(prefix) for name in folder.files)
 
 
 def _product(folder: Folder, prefix: str, mtl_name: str) -> Product:
@@ -93,11 +104,15 @@ def _scene(product: Product, mtl: Mtl, given: Calibration) -> Scene:
     attributes = mtl["IMAGE_ATTRIBUTES"]
     name = mtl.get("PRODUCT_CONTENTS", {}).get("LANDSAT_PRODUCT_ID", base_name(prefix))
     version = landsat_version(name)
+    bands = _calibrated_bands(opened.bands, mtl, mtl_name)
+    if is_reflectance_already(opened.bands, opened.header.dtype):
+        origin = f"floats that are reflectance already, whatever {mtl_name} says"
+        bands = [replace(band, scale=1.0, offset=0.0, origin=origin) for band in bands]
     return Scene(
         source=product.source,
         name=name,
         grid=grid,
-        bands=tuple(_calibrated_bands(opened.bands, mtl, mtl_name)),
+        bands=tuple(bands),
         date=date_in_name(attributes.get("DATE_ACQUIRED", name)),
         sensor=attributes["SPACECRAFT_ID"].lower().replace("_", "-"),
         cloud=opened.cloud,
@@ -145,7 +160,8 @@ def _sensor(mtl: Mtl) -> Sensor:
 
 def _paths_by_role(product: Product, prefix: str, sensor: Sensor) -> dict[str, str]:
     paths = {}
-    for path in product.files:
+    # A band may have been clipped and renamed. A whole one beside it comes last, and wins.
+    for path in sorted(product.files, key=len, reverse=True):
         match = _IMAGE_ENDING.fullmatch(path[len(prefix) :])
         if not match:
             continue

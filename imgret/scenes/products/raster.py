@@ -1,12 +1,15 @@
 """A single raster file of any kind."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
+from imgret.errors import SceneError
 from imgret.io.dates import date_in_name
 from imgret.io.files import fingerprint
-from imgret.io.listings import Folder, folder_names
+from imgret.io.listings import Folder, file_stamp, folder_names
 from imgret.io.remote import base_name
+from imgret.scenes import vrt
 from imgret.scenes.band_names import images_in
 from imgret.scenes.calibration import calibrated
 from imgret.scenes.given import Calibration
@@ -30,16 +33,16 @@ def claim(folder: Folder) -> list[Product]:
 
 
 def product(folder: Folder, name: str) -> Product:
-    """One file as a product. Its stamp covers its sidecars and world files too."""
+    """One file as a product. Its stamp covers its sidecars, its world files and a VRT's sources."""
     stem = name.rpartition(".")[0]
     sidecars = [name + ending for ending in _SIDECARS]
     world_files = [stem + ending for ending in _WORLD_FILES]
-    return Product(
-        source=folder.source_of(name),
-        kind="raster",
-        files=(folder.path_of(name),),
-        stamp=fingerprint([folder.files.get(file) for file in (name, *sidecars, *world_files)]),
-    )
+    stamps = [folder.files.get(file) for file in (name, *sidecars, *world_files)]
+    path = folder.path_of(name)
+    if vrt.is_vrt(path):
+        with suppress(SceneError, OSError):  # that is reported when it is opened
+            stamps += map(file_stamp, vrt.sources(path))
+    return Product(folder.source_of(name), "raster", files=(path,), stamp=fingerprint(stamps))
 
 
 def open_scene(product: Product, given: Calibration) -> Scene:

@@ -7,7 +7,7 @@ from imgret.errors import SceneError
 from imgret.io import remote
 from imgret.io.dates import date_in_name
 from imgret.io.listings import Folder
-from imgret.scenes.calibration import calibrated
+from imgret.scenes.calibration import calibrated, is_reflectance_already
 from imgret.scenes.clouds import MASKS
 from imgret.scenes.encodings import WITH_OFFSET, of_baseline
 from imgret.scenes.given import Calibration
@@ -64,7 +64,7 @@ def _scene(source: str, item: Json, given: Calibration) -> Scene:
     opened = _open_assets(item["assets"], names, given)
     dtype = opened.header.dtype
     declared = opened.bands
-    if sensor is SENTINEL_2 and dtype == "uint16":
+    if sensor is SENTINEL_2 and dtype != "uint8" and not is_reflectance_already(declared, dtype):
         declared = _with_baseline_offset(declared, properties)
         declared = _with_earth_search_offset(declared, properties)
     elif sensor in LANDSATS:
@@ -213,6 +213,8 @@ def _with_baseline_offset(bands: list[Band], properties: Json) -> list[Band]:
     if not baseline or any(band.has_origin for band in bands):
         return bands
     scaling = of_baseline(float(baseline), f"processing baseline {baseline}")
+    if scaling.offset and not WITH_OFFSET.fits(levels_of(bands)):
+        return bands  # the catalogue has taken the offset off
     return [scaling.applied_to(band) for band in bands]
 
 

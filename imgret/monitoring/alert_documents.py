@@ -1,0 +1,75 @@
+"""What an alert says: its document, its text and its picture."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from imgret.archive.snapshot import Snapshot
+from imgret.archive.watch_table import Json
+from imgret.heat.wording import area_words, heat_words
+from imgret.io.files import replacing
+from imgret.monitoring.watches import Watch
+from imgret.search.hits import make_hits
+from imgret.search.lines import Lines
+from imgret.search.views import setting_of
+
+# These belong to a place in a ranking, which an alert does not have.
+_NOT_IN_ALERTS = ("rank", "heat_distance", "look_distance")
+
+
+def picture_path(folder: Path, alert_id: str) -> Path:
+    return Path(os.path.abspath(folder), "alerts", f"{alert_id}.png")
+
+
+def make_alert(snapshot: Snapshot, watch: Watch, alert_id: str, line: Lines, **more: Any) -> Json:
+    """The document of one line's event, with `more` keys. Its picture is written."""
+    from imgret.pictures.captioned import captioned, outlined
+    from imgret.pictures.rendering import png
+
+    (hit,) = make_hits(snapshot, line, None)
+    path = picture_path(snapshot.folder, alert_id)
+    document = {
+        "id": alert_id,
+        "watch": watch.name,
+        **{name: value for name, value in vars(hit).items() if name not in _NOT_IN_ALERTS},
+        "threshold": watch.threshold,
+        "metric_version": watch.metric_version,
+        "picture": str(path),
+        "change": None,
+        **more,
+    }
+    view = setting_of(snapshot, int(line.rows[0]), line.events[0])
+    with replacing(path) as temporary:
+        temporary.write_bytes(png(captioned(outlined(snapshot, view), _sentences(document))))
+    return document | {"text": text_of(document)}
+
+
+def text_of(alert: Mapping[str, Any]) -> str:
+    return "\n".join([*_sentences(alert), f"Scene {alert['scene']}. Watch {alert['watch']}."])
+
+
+def _sentences(alert: Mapping[str, Any]) -> list[str]:
+    """The news, the figures, and when and where."""
+    degrees = "" if alert["lon"] is None else _degrees(alert["lon"], alert["lat"])
+    where = alert.get("whereabouts") or degrees or alert["scene"]
+    heat = heat_words(alert)
+    if alert.get("change"):
+        headline = f"{alert['place']}: {alert['change_words']}"
+    else:
+        headline = f"{where}: {'heat' if alert['hot_area'] else 'a match for ' + alert['watch']}"
+    if alert.get("place_hot_area", 0) > (alert["hot_area"] or 0):
+        heat += f"; {area_words(alert['place_hot_area'])} in all"
+    sentences = [f"{headline}.", f"{heat[:1].upper()}{heat[1:]}." if heat else ""]
+    facts = [alert["date"] or "No date", alert["sensor"]]
+    facts += [where if alert.get("change") else None, degrees if degrees != where else None]
+    sentences.append(f"{', '.join(filter(None, facts))}.")
+    if seen := alert.get("earlier_clear"):
+        sentences.append(
+            f"This spot was hot on {alert['earlier_hot']} of {seen} earlier clear dates."
+        )
+    return list(filter(None, sentences))
+
+
+def _degrees(lon: float, lat: float) -> str:
+    return f"{abs(lat):.3f}°{'NS'[lat < 0]} {abs(lon):.3f}°{'EW'[lon < 0]}"
