@@ -46,11 +46,15 @@ class Catalogue:
         self.attributes = AttributeTable(self.database)
         self.places = PlaceTable(self.database)
         self.alerts = AlertTable(self.database)
+        self.read_settings()
+
+    def read_settings(self) -> None:
+        """They change once, when an archive that was made empty gets its first scene."""
         with decoding():
             self.settings = Settings.from_json(self.state.settings())
         self.watches = WatchTable(self.database, self.settings.blocks)
         if self.settings.code and (waiting := self.unaccepted()).code:
-            self.settings = replace(self.settings, refusal=waiting.request(folder))
+            self.settings = replace(self.settings, refusal=waiting.request(self.folder))
 
     def outside(self) -> Outside:
         """All that it names outside itself."""

@@ -37,9 +37,11 @@ class Snapshot:
         """With `after`, it holds only the segments that have scenes of a later serial."""
         self.catalogue = catalogue
         self.folder = catalogue.folder
-        self.settings = catalogue.settings
         self._commits = catalogue.database.commits()
         with catalogue.transaction(write=False):
+            if not catalogue.settings.blocks:
+                catalogue.read_settings()
+            self.settings = catalogue.settings
             self.fit = catalogue.state.fit()
             self.files = catalogue.state.files_in_use()
             self.removed = catalogue.scenes.tombstones()

@@ -32,7 +32,7 @@ def add(archive: str, as_json: bool, **options: Any) -> None:
         print_json(result)
         return
     known = f"; {result.unchanged:,} were there already" if result.unchanged else ""
-    say(f"Added {result.added:,} places{known}.")
+    say(f"Added {result.added:,} place{'' if result.added == 1 else 's'}{known}.")
     if result.moved:
         say(f"Moved: {'; '.join(result.moved)}.")
 

@@ -23,6 +23,8 @@ def pixel_words(hot_pixels: int | None) -> str:
 
 def area_words(area: float) -> str:
     """From square metres."""
+    if area < 1e3:
+        return f"{area:.0f} sq m"
     return f"{area / 1e4:.3g} ha" if area < 1e6 else f"{area / 1e6:,.2f} sq km"
 
 

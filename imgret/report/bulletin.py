@@ -1,5 +1,7 @@
 """The bulletin as one HTML page that needs no other file."""
 
+import re
+from markupsafe import Markup, escape
 import base64
 import io
 from collections.abc import Sequence
@@ -39,7 +41,13 @@ def bulletin_page(snapshot: Snapshot, bulletin: Bulletin, note: str | None) -> s
         box=sparklines,
         precedents=precedents,
         area_words=area_words,
+        whole_dates=_whole_dates,
     )
+
+
+def _whole_dates(text: str) -> Markup:
+    """So that no line breaks at a date's hyphen."""
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="date">\g<0></span>', str(escape(text))))
 
 
 def _card(snapshot: Snapshot, entry: Entry, bulletin: Bulletin) -> dict[str, object]:

@@ -16,11 +16,11 @@ def test_defaults_come_from_most_sources_whatever_their_order(tmp_path):
     odd = write(tmp_path / "0.tif", (ground()[:3] * 900).astype(np.uint8), transform=at(5))
     paths = [
         odd,
-        *(scene(tmp_path / f"{seed}.tif", seed=seed, transform=at(15)) for seed in (1, 2)),
+        *(scene(tmp_path / f"{seed}.tif", seed=seed, transform=at(40)) for seed in (1, 2)),
     ]
     for name, sources in (("a", paths), ("b", paths[::-1])):
         result = ingest(sources, tmp_path / name)
-        assert (result.settings["bands"], result.settings["resolution"]) == (ROLES, 15)
+        assert (result.settings["bands"], result.settings["resolution"]) == (ROLES, 40)
         assert "lacks the archive's bands nir08, swir16, swir22" in result.failed[0].reason
 
 

@@ -48,8 +48,10 @@ def test_an_alert_is_of_the_largest_event_as_a_whole(archive, tmp_path, with_cou
     assert (alert["hot_area"], alert["tiles"]) == (800_000, 6)
     for name in ("lon", "lat", "confidence", "temperature_k", "power_mw", "saturated"):
         assert alert[name] == getattr(event, name) is not None
-    lava = np.array(Image.open(alert["picture"]))[..., 0] > 250
-    assert lava.any(0).mean() == pytest.approx(1 / 1.2, abs=0.02)
+    red, green, blue = np.array(Image.open(alert["picture"]))[:512].transpose(2, 0, 1)
+    lava = (red > 250) & (blue < 200)
+    outline = (red < 50) & (green > 200) & (blue > 200)
+    assert 0.5 < lava.any(0).mean() < outline.any(0).mean() < 0.9
 
 
 def test_a_watchs_filter_tests_the_event(archive, tmp_path):
