@@ -3,7 +3,7 @@
 import csv
 import datetime
 import sys
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -38,22 +38,28 @@ def replay() -> None:
             archive.add_watch("by example", example, backlog=True)
 
     cloud = {hit.scene: hit.cloud for hit in archive.list(group="scene", k=len(frames))}
-    changes = []
-    for _, own in groupby(sorted(frames, key=lambda one: one["site"]), lambda one: one["site"]):
-        seen = [one for one in own if one["label"] == "active" or cloud[one["scene"]] < CLEAR]
-        changes += [
-            now["scene"]
-            for before, now in pairwise(seen)
-            if (before["label"], now["label"]) == ("quiet", "active")
-        ]
+    seen = [one for one in frames if one["label"] == "active" or cloud[one["scene"]] < CLEAR]
     quiet = {frame["scene"] for frame in frames if frame["label"] == "quiet"}
     rows = []
     for watch in archive.watches():
         alerted = [alert["scene"] for alert in archive.alerts(watch.name)]
-        caught = len(set(changes) & set(alerted))
-        share = f"{caught} of {len(changes)} ({caught / len(changes):.2f})"
-        rows.append([watch.name, share, len(alerted), sum(scene in quiet for scene in alerted)])
-    show(["Watch", "Quiet to active, alerted", "Alerts", "On frames labelled quiet"], rows)
+        shares = []
+        for changes in (_changes(frames, cloud), _changes(seen, cloud)):
+            caught = len(changes.intersection(alerted))
+            shares.append(f"{caught} of {len(changes)} ({caught / len(changes):.2f})")
+        rows.append([watch.name, *shares, len(alerted), sum(one in quiet for one in alerted)])
+    show(["Watch", "Next frame", "Past cloudy frames", "Alerts", "On frames labelled quiet"], rows)
+
+
+def _changes(frames: list[dict[str, str]], cloud: dict[str, float]) -> set[str]:
+    """The frames labelled active that follow a clear one of their site labelled quiet."""
+    return {
+        now["scene"]
+        for before, now in pairwise(sorted(frames, key=lambda frame: frame["site"]))
+        if before["site"] == now["site"]
+        and (before["label"], now["label"]) == ("quiet", "active")
+        and cloud[before["scene"]] < CLEAR
+    }
 
 
 def _decade(places: int) -> Path:

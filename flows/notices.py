@@ -10,6 +10,7 @@ from imgret.archive.catalogue import is_archive
 from imgret.errors import ImgretError
 from imgret.io.files import fingerprint
 from imgret.monitoring.sending import Message, send_to_all
+from imgret.monitoring.status import note_run
 from imgret.options.config import Config
 from imgret.options.kinds import listed
 
@@ -18,11 +19,12 @@ from .diary import Diary
 
 # Trouble that lasts is told again after so many seconds: daily.
 REMINDER = 86_400
-KINDS = ("run", "stale", "sources", "alerts", "watches", "damage")
+KINDS = ("run", "stale", "places", "sources", "alerts", "watches", "damage")
 
 
 def notify_of_trouble(config: Config, failure: str | None) -> list[str]:
     """After a run, which may have had a `failure`. Returns why any receiver took no notice."""
+    note_run(Path(config.archive), failure)
     if not (config.schedule and config.schedule.notify):
         return []
     problems = {"run": f"A run failed: {failure}"} if failure else {}

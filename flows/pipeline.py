@@ -124,7 +124,7 @@ def _bulletin(
     outcome.bulletin = bulletin
     outcome.written += filter(None, [bulletin.path])
     outcome.problems += bulletin.undelivered
-    if diary.is_due(options.interval, "bulletin"):
+    if bulletin.path and diary.is_due(options.interval, "bulletin"):
         diary.note("bulletin")
     for receiver in set(due) - set(bulletin.missed):
         diary.note("bulletin", receiver)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from imgret.archive.snapshot import Snapshot
+from imgret.errors import InputError
 from imgret.io.files import fingerprint, output_file
 from imgret.monitoring.bulletin import Bulletin, bulletin_of
 from imgret.monitoring.sending import BlockSender, Message, send_to_all
@@ -25,16 +26,25 @@ def make_bulletin(
     from imgret.report.bulletin import bulletin_page
 
     page = bulletin_page(snapshot, bulletin, options.note)
+    path = os.fspath(options.output or "").replace("{date}", bulletin.end)
+    try:
+        if path:
+            with output_file(path) as temporary:
+                temporary.write_text(page, encoding="utf-8")
+            bulletin = replace(bulletin, path=path)
+    except InputError as error:
+        if not options.notify:
+            raise
+        unwritten = [str(error)]  # its receivers still get it
+    else:
+        unwritten = []
     with tempfile.TemporaryDirectory() as scratch:
-        name = os.fspath(options.output or Path(scratch, "bulletin-{date}.html"))
-        path = Path(name.replace("{date}", bulletin.end))
-        with output_file(path) as temporary:
-            temporary.write_text(page, encoding="utf-8")
-        bulletin = replace(bulletin, path=str(path) if options.output else None)
+        attachment = Path(scratch, Path(path or f"bulletin-{bulletin.end}.html").name)
+        attachment.write_text(page, encoding="utf-8")
         document = {"id": fingerprint(page), **bulletin.to_dict()}
-        message = Message(bulletin.title, _text(bulletin), document, path, "bulletin_html")
+        message = Message(bulletin.title, _text(bulletin), document, attachment, "bulletin_html")
         problems = send_to_all(message, listed(options.notify), send_to_block)
-    return replace(bulletin, undelivered=list(problems.values()), missed=list(problems))
+    return replace(bulletin, undelivered=[*unwritten, *problems.values()], missed=list(problems))
 
 
 def _text(bulletin: Bulletin) -> str:

@@ -79,6 +79,21 @@ class Gazetteer:
         index[km > MAX_NAMED_KM] = -1
         return Whereabouts(index, km)
 
+    def near(self, lon: np.ndarray, lat: np.ndarray) -> list[NamedPlace]:
+        """All that could have any of some points on their ground."""
+        known = np.isfinite(lon + lat)
+        if not (self.places and known.any()):
+            return []
+        points, owners = self._points
+        _, metres = nearest(points, on_sphere(lon[known], lat[known]))
+        indexes = {*owners[metres <= MAX_NAMED_KM * 1000].tolist()}
+        for number, outline in self._outlines.items():
+            import shapely
+
+            if shapely.contains_xy(outline, lon, lat).any():
+                indexes.add(number)
+        return [self.places[index] for index in sorted(indexes)]
+
     def names(self, indexes: np.ndarray) -> list[str | None]:
         return [self.places[index].name if index >= 0 else None for index in indexes.tolist()]
 

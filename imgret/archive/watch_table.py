@@ -99,9 +99,6 @@ class AlertTable:
 
     _database: Database
 
-    def has(self, alert_id: str) -> bool:
-        return bool(self._database.value("SELECT 1 FROM alerts WHERE id = ?", alert_id))
-
     def of(self, watch: str | None) -> list[tuple[Json, int]]:
         """The alerts of one watch or of all, oldest first, with how many receivers lack each."""
         waiting = "SELECT COUNT(*) FROM outbox WHERE alert = id"

@@ -57,6 +57,4 @@ def _alerts(snapshot: Snapshot, record: WatchRecord) -> list[Json]:
     matcher = Matcher(snapshot, record) if watch.like else None
     if matcher and not watch.on:
         return alerts_of_matches(snapshot, watch, scenes, matcher)
-    if matcher:
-        scenes = [scene for scene in scenes if matcher.matches(scene.serial)]
-    return alerts_of_change(snapshot, watch, scenes)
+    return alerts_of_change(snapshot, watch, scenes, matcher.matches if matcher else None)

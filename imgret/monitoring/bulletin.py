@@ -23,6 +23,8 @@ from imgret.search.events import Events
 # The most notable first.
 _TRENDS = ("onset", "surge", "rising", "steady", "falling", "ended")
 _ALARMING = _TRENDS[:2]
+# Without a period, a place with no pass in so many days comes after those that have one.
+_LATELY_DAYS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +83,7 @@ class Bulletin:
     Attributes:
         start: The period's first day; None if each place is told by its latest pass.
         end: Its last.
+        unseen: The places that were asked for by name, and have no scene.
         path: The page, if one was written.
         undelivered: Why any receiver did not take it.
         missed: Those receivers.
@@ -89,6 +92,7 @@ class Bulletin:
     start: str | None
     end: str
     places: Sequence[Entry]
+    unseen: Sequence[str] = ()
     path: str | None = None
     undelivered: Sequence[str] = ()
     missed: Sequence[str] = field(default=(), repr=False)
@@ -101,11 +105,13 @@ class Bulletin:
         states = [entry.state for entry in self.places]
         words = {"hot": "hot", "quiet": "quiet", "cloudy": "under cloud", "unknown": "not seen"}
         counts = [f"{states.count(state)} {words[state]}" for state in words if state in states]
-        return f"{len(states)} place{'' if len(states) == 1 else 's'}: {', '.join(counts)}."
+        unseen = f" No scene shows {'; '.join(self.unseen)}." if self.unseen else ""
+        return f"{len(states)} place{'' if len(states) == 1 else 's'}: {', '.join(counts)}.{unseen}"
 
     def to_dict(self) -> dict[str, Any]:
         """What `imgret bulletin --json` prints."""
-        shown = {name: getattr(self, name) for name in ("start", "end", "path", "undelivered")}
+        names = ("start", "end", "unseen", "path", "undelivered")
+        shown = {name: getattr(self, name) for name in names}
         return {"places": [entry.to_dict() for entry in self.places], **shown}
 
 
@@ -115,7 +121,8 @@ def bulletin_of(snapshot: Snapshot, options: BulletinOptions) -> Bulletin:
     events = Events(snapshot)
     is_past = snapshot.days[snapshot.column("scene")] <= np.datetime64(last or datetime.date.max)
     found = []
-    for place in _places(snapshot, options.place):
+    places = _places(snapshot, options.place)
+    for place in places:
         history = history_of(snapshot, Site.at(snapshot, place).within(is_past), events)
         # A volcano beside the scenes has tiles near it, but none of its vent.
         is_seen = any(one.state != "unknown" for one in history)
@@ -130,10 +137,16 @@ def bulletin_of(snapshot: Snapshot, options: BulletinOptions) -> Bulletin:
     similar = precedents_of([history for _, history in found])
     entries = [_entry(*pair, start, own) for pair, own in zip(found, similar, strict=True)]
     newest = max(entry.last_pass.date for entry in entries)
+    lately = str(np.datetime64(newest) - _LATELY_DAYS)
+    entries.sort(key=Entry.notability)
+    if not start:
+        entries.sort(key=lambda entry: entry.last_pass.date < lately)
+    told = {entry.place for entry in entries}
     return Bulletin(
         start=start,
         end=(last or today()).isoformat() if last or first else newest,
-        places=sorted(entries, key=Entry.notability),
+        places=entries,
+        unseen=[place.name for place in places if options.place and place.name not in told],
     )
 
 

@@ -1,5 +1,6 @@
 """How a place's heat has changed since its earlier clear passes."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -8,7 +9,8 @@ from imgret.heat.wording import area_words
 from imgret.monitoring.history import Observation
 
 # A place's recent level is the median of so many clear passes, or the last if that is higher. So
-# neither a dip under thin cloud nor the second pass of a surge makes a surge.
+# neither a dip under thin cloud nor the second pass of a surge makes a surge. While heat grows from
+# pass to pass the level stays, so that a steady climb makes one.
 RECENT_PASSES = 3
 # Steady vents vary about threefold from pass to pass.
 SURGE = 5
@@ -24,12 +26,14 @@ class Change:
 
     Attributes:
         trend: "onset", "surge", "rising", "steady", "falling", "ended" or "quiet".
+        level: The recent level that it is held against, in square metres.
         is_surge: An onset may be one too.
     """
 
     now: Observation
     before: Observation | None
     trend: str
+    level: float
     is_surge: bool = False
 
     @property
@@ -49,6 +53,10 @@ class Change:
             return f"no heat, after {area_words(before.hot_area or 0)} on {before.date}"
         if not (times := self.times):
             return f"heat after a quiet pass on {before.date}"
+        if self.is_surge and times < SURGE and self.level:
+            return f"{(self.now.hot_area or 0) / self.level:,.0f} times its recent level"
+        if self.now.is_partial and times < 1:
+            return "seen only in part"
         number = f"{times:,.0f}" if times >= SURGE else f"{times:.2g}"
         return f"{number} times the last clear pass"
 
@@ -56,17 +64,25 @@ class Change:
 def changes_in(history: Sequence[Observation], min_area: float = 0) -> Iterator[Change]:
     """One for each clear pass. Heat below `min_area` counts as none."""
     clear = [observation for observation in history if observation.is_clear]
-    areas = [area if (area := one.hot_area or 0) >= min_area else 0 for one in clear]
-    for index, area in enumerate(areas):
-        recent = areas[max(0, index - RECENT_PASSES) : index] or [0]
-        level = max(median(recent), recent[-1])
+    recent = deque([0.0], RECENT_PASSES)
+    before = None
+    level = 0.0
+    for now in clear:
+        area = now.hot_area if now.hot_area and now.hot_area >= min_area else 0
+        last = recent[-1]
+        if now.is_partial and area < last:  # the rest may only be out of sight
+            yield Change(now, before, "steady", level)
+            continue
         is_surge = area >= max(SURGE * level, level + LEAST_SURGE)
-        yield Change(
-            now=clear[index],
-            before=clear[index - 1] if index else None,
-            trend=_trend(area, recent[-1], is_surge),
-            is_surge=is_surge,
-        )
+        trend = _trend(area, last, is_surge)
+        yield Change(now, before, trend, level, is_surge)
+        if before is None:
+            recent.clear()
+        recent.append(area)
+        before = now
+        is_climbing = area > last and trend in ("rising", "steady")
+        if not is_climbing:
+            level = max(median(recent), area)
 
 
 def _trend(area: float, last: float, is_surge: bool) -> str:

@@ -11,7 +11,7 @@ import shapely
 from imgret.archive.snapshot import Snapshot
 from imgret.geo.sphere import offsets_from
 from imgret.heat.figures import FIGURES, combine, table_of
-from imgret.monitoring.sites import Point, Site, site_of
+from imgret.monitoring.sites import Point, Site, outlines_of, site_of
 from imgret.options.history import HistoryOptions
 from imgret.search import figures
 from imgret.search.conditions import Condition
@@ -51,6 +51,7 @@ class Observation:
         tile: The id of the tile that shows the date, in that `scene` of that `sensor`.
         confidence: As for a hit, with the figures after it.
         reach_km: From the vent to the furthest heat of the largest event.
+        is_partial: Whether the vent was hidden or missed, so that there may be more heat.
     """
 
     date: str
@@ -67,6 +68,7 @@ class Observation:
     saturated: float | None = None
     lower_bound: bool | None = None
     reach_km: float | None = None
+    is_partial: bool = field(repr=False, default=False)
     row: int = field(repr=False)
     events: Sequence[Event] = field(repr=False, compare=False, default=())
 
@@ -75,7 +77,8 @@ class Observation:
         return self.state in ("hot", "quiet")
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("row", "events")}
+        inner = ("is_partial", "row", "events")
+        return {name: value for name, value in vars(self).items() if name not in inner}
 
 
 class History(list[Observation]):
@@ -110,7 +113,7 @@ def history_of(
     events = site.own(snapshot, list(all_events.in_tiles(rows)))
     vent = site.vent(snapshot, events)
     events_by_day = _hottest_passes(events, days)
-    columns = _figures(tiles, owners, events_by_day, vent)
+    columns = _figures(tiles, owners, events_by_day, vent, site.summit)
 
     distances = ranker.distances(snapshot.vectors(rows), precise=True) if ranker else None
     best = _first_of_each(owners, _from_vent(tiles, vent) if distances is None else distances)
@@ -128,6 +131,7 @@ def history_of(
             sensor=scenes[day].sensor,
             scene=scenes[day].name,
             tile=tile_id(scenes[day].key, *origins[day][1:]),
+            is_partial=bool(columns["is_partial"][day]),
             row=int(shown_rows[day]),
             events=events_by_day.get(day, ()),
             **{name: values[day] for name, values in plain.items()},
@@ -148,16 +152,26 @@ def _hottest_passes(events: Sequence[Event], days: np.ndarray) -> dict[int, list
 
 
 def _figures(
-    tiles: np.ndarray, owners: np.ndarray, events: dict[int, list[Event]], vent: Point | None
+    tiles: np.ndarray,
+    owners: np.ndarray,
+    events: dict[int, list[Event]],
+    vent: Point | None,
+    summit: Point | None,
 ) -> figures.Columns:
     count = owners.max() + 1
     # Likely heat counts by its events, since a tile of the place may hold heat that lies beyond it.
     tiles = tiles.copy()
     tiles["confidence"][tiles["hot_pixels"] > 0] = 0
     columns = figures.of_groups(tiles, owners, count)
+    is_seen = np.ones(count, bool)
     if vent:
         columns["cloud"], is_seen = _at_vent(tiles, owners, vent)
+        if summit and summit != vent:  # heat on a flank does not vouch for the top
+            over_summit, holds_summit = _at_vent(tiles, owners, summit)
+            np.fmax(columns["cloud"], over_summit, out=columns["cloud"], where=holds_summit)
         columns["hot_area"][~is_seen] = columns["hot_pixels"][~is_seen] = np.nan
+
+    columns["is_partial"] = ~is_seen | (columns["cloud"] >= CLOUDY)
 
     hot_days = np.array(list(events), int)
     parts = table_of(event.figures for own in events.values() for event in own)
@@ -204,12 +218,10 @@ def _first_of_each(owners: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
 
 def _reaches(events: Sequence[Event], vent: Point) -> np.ndarray:
-    members = [(number, one) for number, event in enumerate(events) for one in event.members]
-    shapes = shapely.from_wkb([member.record.footprint for _, member in members])
+    shapes, of_event = outlines_of(events)
     points, of_shape = shapely.get_coordinates(shapes, return_index=True)
     metres = np.full(len(events), np.nan)
-    of_event = np.array([number for number, _ in members])[of_shape]
-    np.fmax.at(metres, of_event, np.hypot(*offsets_from(*vent, *points.T).T))
+    np.fmax.at(metres, of_event[of_shape], np.hypot(*offsets_from(*vent, *points.T).T))
     return (metres / 1000).round(2)
 
 

@@ -1,5 +1,6 @@
 """Adding and removing an archive's places."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,10 +26,18 @@ _NAME_COLUMNS = (
 )
 # These tell namesakes apart.
 _QUALIFIERS = ("country", "volcano_number", "volcanonumber", "id")
+_UNITS = ("", "_dd", "_deg", "_(dd)", "_(deg)", "_(degrees)", "_(°)", "_[deg]")
 _ALIASES = {
-    **dict.fromkeys(("longitude", "lng", "long", "x", "lon_dd", "longitude_dd"), "lon"),
-    **dict.fromkeys(("latitude", "y", "lat_dd", "latitude_dd"), "lat"),
+    name + unit: column
+    for column, names, towards in (
+        ("lon", ("lon", "longitude", "lng", "long", "x"), "e"),
+        ("lat", ("lat", "latitude", "y"), "n"),
+    )
+    for name in names
+    for unit in (*_UNITS, f"_(°{towards})", f"_({towards})")
 }
+# As in 71.93 W and 14°59'30"E. Any sign that is no digit or letter may end a part.
+_WITH_HEMISPHERE = re.compile(r"((?:\d++(?:[.,]\d++)?+[^\w.,-]*+){1,3})([NSEW])")
 
 
 @dataclass(frozen=True)
@@ -103,10 +112,19 @@ def _from_table(path: PathLike) -> list[_Entry]:
 
 
 def _from_row(row: Row, column: str) -> NamedPlace:
-    lon, lat = row.number("lon"), row.number("lat")
+    lon, lat = _degrees(row, "lon", "EW"), _degrees(row, "lat", "NS")
     if lon is None or lat is None:
         raise row.error("it has no longitude or no latitude. Fill them in, or delete the row.")
     return _checked(row.cells.get(column, ""), lon, lat, row.where)
+
+
+def _degrees(row: Row, column: str, hemispheres: str) -> float | None:
+    match = _WITH_HEMISPHERE.fullmatch(row.cells.get(column, "").upper())
+    if not (match and match[2] in hemispheres):
+        return row.number(column)
+    parts = re.findall(r"[\d.]+", match[1].replace(",", "."))
+    degrees = sum(float(part) / 60**power for power, part in enumerate(parts))
+    return float(degrees if match[2] == hemispheres[0] else -degrees)
 
 
 def _from_features(path: PathLike) -> list[_Entry]:

@@ -83,6 +83,7 @@ def _notify(url: str, message: Message) -> None:
     import apprise
 
     service = service_of(url)
+    service.redirects = False  # a page to log in at would answer 200, and the message be lost
     has_file = message.attachment and message.attachment.exists() and service.attachment_support
     # Its own log would repeat what the error says, and at a lower level it holds the URL.
     with apprise.LogCapture(level=logging.WARNING, name="apprise") as log:

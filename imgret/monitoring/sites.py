@@ -23,6 +23,11 @@ MAX_PLACE_KM = 200
 # Heat that recurs within so many metres of a listed summit is its vent.
 VENT_METRES = 3000
 
+# Heat that comes within so many metres of being as near to two summits is of both.
+_EQUALLY_NEAR = 300
+# No summit further off than this can take a place's heat from it.
+_NEIGHBOUR_METRES = 3 * RADIUS_METRES
+
 Point = tuple[float, float]
 
 
@@ -35,13 +40,15 @@ class Site:
         rows: Those of its tiles, in order.
         area: What an event must reach, in degrees; None if any event in its tiles counts.
         summit: Its point, if it was given by one.
-        place: The archive's place that it is. Heat that lies nearer to another is not its own.
+        centre: The middle of a named outline, which stands for its vent until heat recurs.
+        place: The archive's place that it is. Heat that comes nearer to another is not its own.
     """
 
     name: str
     rows: np.ndarray
     area: Any = None
     summit: Point | None = None
+    centre: Point | None = None
     place: NamedPlace | None = None
 
     @classmethod
@@ -55,7 +62,10 @@ class Site:
     @classmethod
     def at(cls, snapshot: Snapshot, place: NamedPlace, metres: float | None = None) -> "Site":
         if place.outline:
-            return replace(cls.passing(snapshot, Filter(ground_of(place))), name=place.name)
+            site = cls.passing(snapshot, Filter(ground_of(place)))
+            is_in_view = len(snapshot.rows_near(place.lon, place.lat, 0)) > 0
+            centre = (place.lon, place.lat) if is_in_view else None
+            return replace(site, name=place.name, centre=centre)
         site = cls.round(
             snapshot, (place.lon, place.lat), RADIUS_METRES if metres is None else metres
         )
@@ -74,9 +84,8 @@ class Site:
         """Those among some events in its tiles that are its own."""
         middles = np.reshape([event.middle for event in events], (-1, 2)).T
         is_own = np.ones(len(events), bool)
-        if self.place:
-            nearest = snapshot.places.names(snapshot.places.locate(*middles).index)
-            is_own &= np.array([name in (self.place.name, None) for name in nearest], bool)
+        if self.place and events:
+            is_own &= _is_nearest(snapshot, self.place, events)
         if self.area is not None:
             # An event's middle is hot, so only those whose middles lie outside need their outlines.
             for index in np.flatnonzero(
@@ -99,7 +108,8 @@ class Site:
         if spots := recurring(on_sphere(*middles[is_near].T), dates[is_near]):
             lon, lat = middles[is_near][spots[0]].tolist()
             return lon, lat
-        return self.summit and _on_known_ground(snapshot, self.summit)
+        point = self.summit or self.centre
+        return point and _on_known_ground(snapshot, point)
 
 
 def site_of(snapshot: Snapshot, options: PlaceOptions) -> Site:
@@ -119,6 +129,30 @@ def site_of(snapshot: Snapshot, options: PlaceOptions) -> Site:
     if options.place is None and options.bbox is None:
         _refuse_scattered(snapshot.tiles(site.rows))
     return site
+
+
+def _is_nearest(snapshot: Snapshot, place: NamedPlace, events: Sequence[Event]) -> np.ndarray:
+    """Whether each event comes as near to a place as to any other. A flow is of where it starts."""
+    summits = [one for one in snapshot.places.places if not one.outline and one != place]
+    offsets = offsets_from(
+        place.lon, place.lat, *np.reshape([(one.lon, one.lat) for one in summits], (-1, 2)).T
+    )
+    neighbours = offsets[np.hypot(*offsets.T) < _NEIGHBOUR_METRES]
+    if not len(neighbours):
+        return np.ones(len(events), bool)
+    shapes, of_event = outlines_of(events)
+    shapes = shapely.transform(shapes, lambda xy: offsets_from(place.lon, place.lat, *xy.T))
+    metres = np.full((len(events), 1 + len(neighbours)), np.nan)
+    points = shapely.points([(0, 0), *neighbours])
+    np.fmin.at(metres, of_event, shapely.distance(shapes[:, None], points))
+    return np.asarray(~(metres[:, 0] > metres.min(1) + _EQUALLY_NEAR))
+
+
+def outlines_of(events: Sequence[Event]) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the events' hot objects, in degrees, and the index of the event of each."""
+    members = [(number, one) for number, event in enumerate(events) for one in event.members]
+    shapes = shapely.from_wkb([member.record.footprint for _, member in members])
+    return shapes, np.array([number for number, _ in members])
 
 
 def _dated(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:

@@ -1,14 +1,19 @@
 """Whether an archive is being kept up, for a monitoring probe."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
+from imgret.archive.catalogue import is_archive
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.spare import HOLDER
 from imgret.options.receivers import shown
 from imgret.options.spelling import spelled
 
+# Holds why the last run of a config failed, for as long as that is the last.
+_FAILURE = ".failure.txt"
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 
 
@@ -18,7 +23,8 @@ class Status:
 
     Attributes:
         ok: Whether there is no problem.
-        problems: A sentence for each, by its kind: stale, sources, alerts, watches or damage.
+        problems: A sentence for each, by its kind: run, stale, places, sources, alerts, watches or
+            damage.
         newest_scene: The latest date of any.
         last_arrival: When a new scene last came, in UTC.
         age_seconds: How long ago that was.
@@ -44,8 +50,13 @@ def status_of(snapshot: Snapshot, max_age: float | None) -> Status:
     stuck = len({one.alert["id"] for one in waiting})
 
     problems = {}
+    with suppress(FileNotFoundError):
+        cause = (snapshot.folder / _FAILURE).read_text("utf-8", "replace")
+        problems["run"] = f"A run failed: {cause}"
     if max_age is not None and (age is None or age > max_age):
         problems["stale"] = f"No new scene has come {f'for {span_words(age)}' if age else 'yet'}."
+    if totals.scenes and (unseen := _unseen_places(snapshot)):
+        problems["places"] = f"No dated scene shows these watched places: {unseen}."
     if failed:
         first = failed[0]
         source = first.source.partition("?")[0]  # the rest of a URL may be its signature
@@ -72,6 +83,15 @@ def status_of(snapshot: Snapshot, max_age: float | None) -> Status:
     )
 
 
+def note_run(folder: Path, failure: str | None) -> None:
+    """Where that cannot be written, the run has failed on it already."""
+    with suppress(OSError):
+        if failure and is_archive(folder):
+            (folder / _FAILURE).write_text(failure, "utf-8", "replace")
+        else:
+            (folder / _FAILURE).unlink(missing_ok=True)
+
+
 def span_words(seconds: float) -> str:
     for unit, length in _UNITS:
         if seconds >= 2 * length:
@@ -87,3 +107,14 @@ def _watches_behind(snapshot: Snapshot) -> str:
     """One that still has its backlog before it has not been asked yet."""
     watches = snapshot.catalogue.watches.all()
     return ", ".join(one.name for one in watches if 0 < one.last_scene < snapshot.last_scene)
+
+
+def _unseen_places(snapshot: Snapshot) -> str:
+    watches = snapshot.catalogue.watches.all()
+    names = {name for watch in watches for name in watch.definition.get("places", ())}
+    if not names:
+        return ""
+    from imgret.monitoring.sites import Site
+
+    sites = (Site.at(snapshot, snapshot.places.named(name)) for name in sorted(names))
+    return "; ".join(site.name for site in sites if not len(site.rows))

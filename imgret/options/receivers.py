@@ -20,6 +20,9 @@ _CHAT_HOSTS = re.compile(
 )
 # In other URLs of Apprise's, what looks like the host is a token.
 _SCHEMES_WITH_HOSTS = ("http", "https", "mailto", "mailtos", "json", "jsons")
+# A password may hold any sign, so a host is shown only where nothing else could be taken for it.
+_PLAIN_HOST = re.compile(r"(?:[^/?#@]*@)?([\w.-]+(?::\d+)?)(?:/[^@?]*)?(?:\?\w+=.*)?$")
+_FILE_ENDINGS = (".jsonl", ".ndjson")
 
 
 def check_receiver(receiver: str) -> str:
@@ -30,7 +33,7 @@ def check_receiver(receiver: str) -> str:
     is_block = receiver.startswith(BLOCK) and "/" in receiver
     if is_block or (receiver.startswith(WEBHOOK) and _host(receiver)):
         return receiver
-    if receiver.endswith((".jsonl", ".ndjson")) and "://" not in receiver:
+    if receiver.endswith(_FILE_ENDINGS) and "://" not in receiver:
         return os.path.abspath(os.path.expanduser(receiver))
     raise InputError(
         f"{shown(receiver)!r} is not a receiver. Give a .jsonl file, a webhook's URL, "
@@ -60,24 +63,17 @@ def service_of(receiver: str) -> Any:
 
 def shown(receiver: str) -> str:
     """A receiver without its secret. That of a webhook is often its path."""
-    scheme, separator, _ = receiver.partition("://")
+    scheme, separator, rest = receiver.partition("://")
     if not separator:
-        return receiver
-    if scheme not in _SCHEMES_WITH_HOSTS:
-        return f"{scheme}://..."
-    # A password may hold a slash, which would end the host early.
-    host = re.split("[/?#]", receiver.partition("?")[0].rpartition("@")[2].split("://")[-1])[0]
-    return (
-        f"{scheme}://{_host(receiver, with_port=True) if scheme.startswith('http') else host}/..."
-    )
+        is_plain = receiver.startswith(BLOCK) or receiver.endswith(_FILE_ENDINGS)
+        return receiver if is_plain else re.sub(r"(?s)(?<=[/:]).+", "...", receiver)
+    host = _PLAIN_HOST.match(rest) if scheme in _SCHEMES_WITH_HOSTS else None
+    return f"{scheme}://{host[1]}/..." if host else f"{scheme}://..."
 
 
-def _host(url: str, *, with_port: bool = False) -> str:
+def _host(url: str) -> str:
     try:
-        parts = urlsplit(url)
-        return (
-            f"{parts.hostname}:{parts.port}" if with_port and parts.port else parts.hostname or ""
-        )
+        return urlsplit(url).hostname or ""
     except ValueError:
         return ""
 

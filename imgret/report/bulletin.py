@@ -1,10 +1,11 @@
 """The bulletin as one HTML page that needs no other file."""
 
-import re
-from markupsafe import Markup, escape
 import base64
 import io
+import re
 from collections.abc import Sequence
+
+from markupsafe import Markup, escape
 
 from imgret.archive.snapshot import Snapshot
 from imgret.heat.wording import area_words, heat_words

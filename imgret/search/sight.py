@@ -22,7 +22,8 @@ class Sight:
 
     Attributes:
         reaches: For each tile, whether it holds any of the spot.
-        is_seen: For each group, whether heat was sought in most of what it holds of the spot.
+        is_seen: For each group, whether heat was sought at the spot's middle, and in most of what
+            it holds of the rest.
         cloud: For each group, the cloudy share of that; NaN if it is unknown.
     """
 
@@ -35,12 +36,12 @@ def sight_of(
     tiles: np.ndarray, owners: np.ndarray, point: tuple[float, float], metres: float
 ) -> Sight:
     """`owners` has each tile's group. The spot is the cells within `metres` of the point."""
-    near = _cells_near(tiles, point, metres)
+    near, middle = _cells_near(tiles, point, metres)
     cells = near.sum((1, 2))
 
-    def flagged(name: str) -> np.ndarray:
+    def flagged(name: str, among: np.ndarray = near) -> np.ndarray:
         flags = np.unpackbits(tiles[name][..., None], 2).view(bool)
-        return np.asarray((flags & near).sum((1, 2)))
+        return np.asarray((flags & among).sum((1, 2)))
 
     def share(counts: np.ndarray, among: np.ndarray) -> np.ndarray:
         total = np.bincount(owners, among)
@@ -51,15 +52,18 @@ def sight_of(
     is_coarse = np.isin(tiles["sought"], (AS_PIXELS, NOT_SOUGHT))
     cloudy = np.where(is_coarse, np.nan_to_num(whole_tile) * cells, flagged("cloudy_cells"))
     blind = np.where(tiles["sought"] == NOT_SOUGHT, cells, flagged("blind_cells"))
+    holds_middle = np.bincount(owners, middle.sum((1, 2)) - flagged("blind_cells", middle)) > 0
     return Sight(
         reaches=cells > 0,
-        is_seen=share(blind, cells) < 0.5,
+        is_seen=holds_middle & (share(blind, cells) < 0.5),
         cloud=share(cloudy, cells * ~np.isnan(whole_tile)).round(2),
     )
 
 
-def _cells_near(tiles: np.ndarray, point: tuple[float, float], metres: float) -> np.ndarray:
-    """(n, CELLS, CELLS) flags. The cell that holds the point is among them, however large."""
+def _cells_near(
+    tiles: np.ndarray, point: tuple[float, float], metres: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, CELLS, CELLS) flags of the spot's cells, and of those among them at the point."""
     corners = offsets_from(*point, tiles["corners"][..., 0], tiles["corners"][..., 1])
     top_left, bottom_left, _, top_right = corners.astype(np.float32).transpose(1, 0, 2)
     down, across = bottom_left - top_left, top_right - top_left
@@ -71,5 +75,6 @@ def _cells_near(tiles: np.ndarray, point: tuple[float, float], metres: float) ->
         for axis in (0, 1)
     )
     cell = np.maximum(np.hypot(*down.T), np.hypot(*across.T)) / CELLS
-    reach = np.maximum(metres, _CELL_REACH * cell)[:, None, None]
-    return np.asarray(east**2 + north**2 <= reach**2)
+    gaps = np.hypot(east, north)
+    middle = gaps <= _CELL_REACH * cell[:, None, None]
+    return middle | (gaps <= metres), middle

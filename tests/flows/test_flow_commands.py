@@ -53,6 +53,7 @@ def test_the_demo_goes_on_without_a_network(tmp_path, marked):
         and result["evaluation"]["mean"]["map"] > 0.8
     )
     assert "simulated" in (tmp_path / "out/report.html").read_text()
+    assert "simulated" in (tmp_path / "out/bulletin.html").read_text()
 
 
 def test_a_run_with_eight_workers_a_bad_file_and_a_gate(tmp_path, marked):

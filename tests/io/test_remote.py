@@ -1,3 +1,4 @@
+import datetime
 import json
 import re
 import time
@@ -10,6 +11,7 @@ import pytest
 from builders import (
     ROLES,
     archive_of,
+    command,
     geojson,
     ground,
     ingest,
@@ -20,8 +22,10 @@ from builders import (
     with_lava,
     write,
 )
+from volcano import position
 
 from imgret.io import remote
+from imgret.io.dates import today
 
 
 @pytest.fixture
@@ -259,3 +263,34 @@ def test_an_item_whose_download_breaks_off(web, tmp_path):
     (web.root / "item.json").write_text(json.dumps(item))
     web.faults.append("cut")
     assert archive_of(f"{web.url}/item.json", tmp_path / "a").info()["scenes"] == 1
+
+
+def test_from_nothing_to_a_watched_volcano_in_one_config(web, tmp_path):
+    lon, lat = position()
+    (tmp_path / "volcanoes.csv").write_text(f"name,lon,lat\nAlder,{lon},{lat}\nFar,0,0\n")
+    (tmp_path / "c.toml").write_text(f"""
+        archive = "a"
+        places = "volcanoes.csv"
+        [ingest]
+        sources = "{web.url}/stac"
+        collection = "sentinel-2-l2a"
+        place = "Alder"
+        after = "30d"
+        features = "classic"
+        [[watch]]
+        name = "alder"
+        place = "Alder"
+        notify = "alerts.jsonl"
+        [bulletin]
+        last = "7d"
+        output = "bulletin-{{date}}.html"
+    """)
+    days = [str(today() - datetime.timedelta(ago)) for ago in (9, 4)]
+    for day, values in zip(days, (ground(), with_lava(ground(1), 60, 60)), strict=True):
+        web.items.append(publish(web, f"S2B_{day}", values, day=day))
+        done = command("run", tmp_path / "c.toml")
+        assert done.returncode == 0, done.stderr
+    (alert,) = map(json.loads, (tmp_path / "alerts.jsonl").read_text().splitlines())
+    assert (alert["place"], alert["change"], alert["date"]) == ("Alder", "onset", days[1])
+    assert "onset" in (tmp_path / f"bulletin-{today()}.html").read_text()
+    assert all("intersects" in search or "bbox" in search for search in web.searches)
