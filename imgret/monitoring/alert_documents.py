@@ -61,9 +61,9 @@ def _sentences(alert: Mapping[str, Any]) -> list[str]:
     if alert.get("place_hot_area", 0) > (alert["hot_area"] or 0):
         heat += f"; {area_words(alert['place_hot_area'])} in all"
     sentences = [f"{headline}.", f"{heat[:1].upper()}{heat[1:]}." if heat else ""]
-    facts = [alert["date"] or "No date", alert["sensor"]]
-    facts += [where if alert.get("change") else None, degrees if degrees != where else None]
-    sentences.append(f"{', '.join(filter(None, facts))}.")
+    when = [alert["date"] or "No date", alert["sensor"]]
+    position = [where if alert.get("change") else None, degrees if degrees != where else None]
+    sentences += [f"{', '.join(filter(None, part))}." for part in (when, position) if any(part)]
     if seen := alert.get("earlier_clear"):
         sentences.append(
             f"This spot was hot on {alert['earlier_hot']} of {seen} earlier clear dates."

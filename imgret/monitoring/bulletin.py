@@ -38,7 +38,8 @@ class Entry:
             the one before. None without such a pass.
         words: All that in a sentence.
         passes: How many dates of the period have a scene.
-        last_pass: Its latest date up to the period's end, as `last_clear` is its latest clear one.
+        last_pass: Its latest date over the vent, up to the period's end, as `last_clear` is its
+            latest clear one.
         similar: The past episodes most like its last two months.
     """
 
@@ -184,7 +185,7 @@ def _entry(
         lon=place.lon,
         lat=place.lat,
         passes=len(passes),
-        last_pass=history[-1],
+        last_pass=seen[-1],
         last_clear=last_clear,
         similar=similar,
         history=history,

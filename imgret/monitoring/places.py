@@ -1,6 +1,7 @@
 """Adding and removing an archive's places."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -151,8 +152,9 @@ def _name_column(columns: set[str], path: PathLike) -> str:
 
 
 def _checked(name: str, lon: float, lat: float, where: str) -> NamedPlace:
-    name = " ".join(name.split())
-    if not any(map(str.isalpha, name)) or len(name) > MAX_NAME:
+    name = " ".join(unicodedata.normalize("NFC", name).replace("\0", "").split())
+    has_controls = any(unicodedata.category(letter) == "Cc" for letter in name)
+    if has_controls or not any(map(str.isalpha, name)) or len(name) > MAX_NAME:
         raise InputError(f"{where}: {name[:MAX_NAME]!r} is no name. Give up to {MAX_NAME} letters.")
     if not (-180 <= lon <= 360 and abs(lat) <= 90):
         raise InputError(

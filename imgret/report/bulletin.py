@@ -53,12 +53,13 @@ def _whole_dates(text: str) -> Markup:
 
 def _card(snapshot: Snapshot, entry: Entry, bulletin: Bulletin) -> dict[str, object]:
     shown = entry.last_clear or entry.last_pass
+    over_vent = [one for one in entry.history if one.state != "unknown"]
     return {
         "entry": entry,
         "shown": shown,
         "heat": heat_words(vars(shown)) if shown.hot_area else None,
         "picture": _picture(snapshot, shown, entry),
-        "plot": sparklines.sparkline(entry.history, bulletin.start, bulletin.end),
+        "plot": sparklines.sparkline(over_vent or entry.history, bulletin.start, bulletin.end),
     }
 
 
