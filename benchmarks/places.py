@@ -21,6 +21,8 @@ PLACES = 100
 YEARS = 10
 # Sentinel-2's days between passes.
 REVISIT = 5
+# Reflectance in near infrared, swir16 and swir22.
+GROUND, CLOUD, LAVA = np.reshape([0.3, 0.2, 0.1, 0.7, 0.55, 0.45, 0.1, 0.3, 0.8], (3, 3, 1, 1))
 
 
 def replay() -> None:
@@ -74,16 +76,16 @@ def _decade(places: int) -> Path:
     for place in range(places):
         lon, lat = -170 + 3.3 * place, 10.0
         lines.append(f"Volcano {place},{lon + 0.006},{lat - 0.006}")
-        ground = np.array([0.1, 0.2, 0.3])[:, None, None] * (0.8 + 0.2 * texture(place, 64, 64))
+        ground = GROUND * (0.8 + 0.2 * texture(place, 64, 64))
         corner = rasterio.Affine(1.82e-4, 0, lon, 0, -1.8e-4, lat)
         side = 0
         for day in range(0, YEARS * 365, REVISIT):
-            side = int(np.clip(side + random.integers(-2, 2), 0, 20))
+            side = int(np.clip(side + random.integers(-2, 3), -10, 20))
             values = ground.copy()
             if random.random() < 0.5:
-                values[:] = np.array([0.45, 0.55, 0.7])[:, None, None] + ground / 10
-            else:
-                values[:, 32 : 32 + side, 32 : 32 + side] = np.array([0.8, 0.3, 0.1])[:, None, None]
+                values[:] = CLOUD + ground / 10
+            elif side > 0:
+                values[:, 32 : 32 + side, 32 : 32 + side] = LAVA
             path = folder / f"scenes/{place}/{first + datetime.timedelta(day)}.tif"
             write(path, values, crs="EPSG:4326", transform=corner)
     (folder / "places.csv").write_text("\n".join(lines))
@@ -104,8 +106,9 @@ def bulletin() -> None:
         scenes = places * len(range(0, YEARS * 365, REVISIT))
         size = f"{page.stat().st_size / 1e6:.1f}"
         times = [f"{ours.wall:.1f}", f"{ours.wall / peer.wall:.2f}", f"{ours.megabytes:.0f}"]
-        rows.append([places, f"{scenes:,}", *times, size])
-    show(["Places", "Scenes", "Seconds", "To reading them", "Memory, MB", "Page, MB"], rows)
+        hot = len(imgret.Archive.open(archive).list(where="hot_area > 0"))
+        rows.append([places, f"{scenes:,}", f"{hot:,}", *times, size])
+    show(["Places", "Scenes", "Hot", "Seconds", "To reading them", "Peak MB", "Page MB"], rows)
 
 
 if __name__ == "__main__":

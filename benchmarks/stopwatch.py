@@ -30,6 +30,7 @@ def one_size(count: int) -> dict[str, str]:
     archive = imgret.Archive.open(folder)
     hit, other = archive.query(patch, k=2, group="scene")
     place = (hit.lon, hit.lat)
+    archive.add_places("Vent", at=place)
     twins = {
         "ingest, nothing new": (["ingest", scenes], lambda: imgret.ingest(scenes, folder)),
         "attributes": (["attributes", labels], lambda: archive.add_attributes(labels)),
@@ -50,6 +51,11 @@ def one_size(count: int) -> dict[str, str]:
             ["history", "--place", f"{hit.lon},{hit.lat}", "--episodes", "--before", "2010-03"],
             lambda: archive.episodes(place, before="2010-03"),
         ),
+        "bulletin": (
+            ["bulletin", "-o", WORK / "bulletin.html"],
+            lambda: archive.bulletin(WORK / "bulletin.html"),
+        ),
+        "status": (["status"], archive.status),
         "evaluate": (
             ["evaluate", "--annotations", labels, "--label", "hot"],
             lambda: imgret.evaluate(archive, labels, label="hot"),

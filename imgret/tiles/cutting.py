@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,8 @@ from imgret.tiles.settings import Settings
 
 # Open water reflects less infrared than this.
 WATER = 0.05
+# With room for rounding.
+_HALF = 0.4999
 
 
 @dataclass(frozen=True)
@@ -119,12 +122,18 @@ def _blind_pixels(pixels: np.ndarray, gaps: np.ndarray, heat_bands: list[int]) -
 
 def _as_cells(shares: np.ndarray) -> np.ndarray:
     """(n, rows, columns) shares as a byte for each row of cells, with a bit for half or more."""
-    means = shares.astype(np.float32)
-    for axis in (1, 2):
-        starts = np.arange(CELLS) * means.shape[axis] // CELLS
-        sizes = np.diff(starts, append=means.shape[axis]).clip(1)
-        means = np.add.reduceat(means, starts, axis) / np.expand_dims(sizes, 2 - axis)
-    return np.packbits(means >= 0.5, 2)[..., 0]
+    _, rows, columns = shares.shape
+    means = _cell_weights(rows) @ shares.astype(np.float32, copy=False) @ _cell_weights(columns).T
+    return np.packbits(means >= _HALF, 2)[..., 0]
+
+
+@cache
+def _cell_weights(side: int) -> np.ndarray:
+    """(CELLS, side) weights that average the pixels of each cell. It has at least one."""
+    starts = np.arange(CELLS)[:, None] * side // CELLS
+    ends = np.maximum(np.arange(1, CELLS + 1)[:, None] * side // CELLS, starts + 1)
+    inside = (starts <= np.arange(side)) & (np.arange(side) < ends)
+    return np.asarray(inside / (ends - starts), np.float32)
 
 
 def _without_fill(cut: Cut) -> Cut:
