@@ -1,11 +1,13 @@
 """Alerts on a place's onsets and surges."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
+from imgret.archive.gazetteer import RADIUS_METRES
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json
@@ -60,7 +62,36 @@ def alerts_of_change(
             lines = as_lines.lines_of(change.now.events)
             if lines := lines[passing_events(snapshot, lines, tests)]:
                 alerts.append(_alert(snapshot, watch, site, change, kind, lines[:1]))
-    return sorted(alerts, key=lambda alert: alert["date"])
+    alerts.sort(key=lambda alert: alert["date"])
+    undated = [one for one in scenes if not one.date and (not matches or matches(one.serial))]
+    told_ids = {alert["id"] for alert in earlier}
+    undated = [one for one in undated if fingerprint(watch.name, one.key) not in told_ids]
+    return [*alerts, *_undated_heat(snapshot, watch, undated)]
+
+
+def _undated_heat(
+    snapshot: Snapshot, watch: Watch, scenes: Sequence[SceneRecord]
+) -> Iterator[Json]:
+    """It has no place in a history, and so may be any change."""
+    by_event = ByEvent(snapshot, watch.filter())
+    for scene in scenes:
+        rows = snapshot.rows_of(scene.serial)
+        rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
+        if by_event.allowed is not None:
+            rows = rows[by_event.allowed[rows]]
+        if not watch.area:
+            found = snapshot.places.locate(
+                *(snapshot.column(axis)[rows] for axis in ("lon", "lat"))
+            )
+            names = snapshot.places.names(found.index)
+            is_watched = np.array(
+                [not watch.places or name in watch.places for name in names], bool
+            )
+            rows = rows[is_watched & (found.km * 1000 <= RADIUS_METRES)]
+        if len(rows) and (lines := by_event.lines(rows, sys.maxsize)):
+            largest = lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
+            if largest.figures["hot_area"][0] >= watch.min_area:
+                yield make_alert(snapshot, watch, fingerprint(watch.name, scene.key), largest)
 
 
 def _sites(snapshot: Snapshot, watch: Watch, rows: np.ndarray) -> Iterator[Site]:

@@ -211,3 +211,15 @@ def test_a_new_place_brings_no_alerts_on_what_has_ended(tmp_path):
     archive.add_places("Birch", at=position(east=60_000))
     arrive(archive, {"2024-01-11": 0}, east=60_000)
     assert told(archive) == []
+
+
+def test_heat_without_a_date_is_told_since_it_may_be_a_change(tmp_path):
+    archive = watched(tmp_path, on="onset")
+    scene(tmp_path / "in/hot.tif", with_lava(ground()))
+    scene(tmp_path / "in/cold.tif", seed=1)
+    scene(tmp_path / "in/far.tif", with_lava(ground(2)), transform=at(east=60_000))
+    ingest(tmp_path / "in", archive.folder)
+    (alert,) = archive.alerts()
+    assert (alert["scene"], alert["change"]) == ("hot.tif", None) and "No date" in alert["text"]
+    archive.remove(tmp_path / "in/hot.tif")
+    assert ingest(tmp_path / "in", archive.folder).alerts == 0
