@@ -27,17 +27,18 @@ def make_bulletin(
 
     page = bulletin_page(snapshot, bulletin, options.note)
     path = os.fspath(options.output or "").replace("{date}", bulletin.end)
-    try:
-        if path:
+    unwritten = []
+    if path:
+        try:
             with output_file(path) as temporary:
                 temporary.write_text(page, encoding="utf-8")
             bulletin = replace(bulletin, path=path)
-    except InputError as error:
-        if not options.notify:
-            raise
-        unwritten = [str(error)]  # its receivers still get it
-    else:
-        unwritten = []
+        except InputError as error:
+            if not options.notify:
+                raise
+            unwritten.append(str(error))  # its receivers still get it
+    if not options.notify:
+        return replace(bulletin, undelivered=[], missed=[])
     with tempfile.TemporaryDirectory() as scratch:
         attachment = Path(scratch, Path(path or f"bulletin-{bulletin.end}.html").name)
         attachment.write_text(page, encoding="utf-8")

@@ -107,9 +107,6 @@ class SceneTable:
     def live_at(self, address: str) -> list[SceneRecord]:
         return self._select("removed IS NULL AND address = ?", address)
 
-    def live_between(self, first: int, last: int) -> list[SceneRecord]:
-        return self._select("removed IS NULL AND serial BETWEEN ? AND ?", first, last)
-
     def live_of_format_1(self) -> list[SceneRecord]:
         return self._select("removed IS NULL AND format = 1")
 

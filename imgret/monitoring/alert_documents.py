@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json
 from imgret.heat.wording import area_words, heat_words
-from imgret.io.files import replacing
+from imgret.io.files import fingerprint, replacing
 from imgret.monitoring.watches import Watch
 from imgret.search.hits import make_hits
 from imgret.search.lines import Lines
@@ -20,6 +23,16 @@ _NOT_IN_ALERTS = ("rank", "heat_distance", "look_distance")
 
 def picture_path(folder: Path, alert_id: str) -> Path:
     return Path(os.path.abspath(folder), "alerts", f"{alert_id}.png")
+
+
+def scene_alert_id(watch: Watch, scene: SceneRecord) -> str:
+    """The id of the one alert that a watch may raise on a scene as such."""
+    return fingerprint(watch.name, scene.key)
+
+
+def largest_of(lines: Lines) -> Lines:
+    """The line with the most heat, which an alert on their scene is of."""
+    return lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
 
 
 def make_alert(snapshot: Snapshot, watch: Watch, alert_id: str, line: Lines, **more: Any) -> Json:

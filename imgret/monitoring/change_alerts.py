@@ -12,7 +12,7 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json
 from imgret.io.files import fingerprint
-from imgret.monitoring.alert_documents import make_alert
+from imgret.monitoring.alert_documents import largest_of, make_alert, scene_alert_id
 from imgret.monitoring.changes import SURGE, Change, changes_in
 from imgret.monitoring.history import history_of
 from imgret.monitoring.sites import Site
@@ -65,8 +65,9 @@ def alerts_of_change(
     alerts.sort(key=lambda alert: alert["date"])
     undated = [one for one in scenes if not one.date and (not matches or matches(one.serial))]
     told_ids = {alert["id"] for alert in earlier}
-    undated = [one for one in undated if fingerprint(watch.name, one.key) not in told_ids]
-    return [*alerts, *_undated_heat(snapshot, watch, undated)]
+    if undated := [one for one in undated if scene_alert_id(watch, one) not in told_ids]:
+        alerts += _undated_heat(snapshot, watch, undated)
+    return alerts
 
 
 def _undated_heat(
@@ -89,9 +90,9 @@ def _undated_heat(
             )
             rows = rows[is_watched & (found.km * 1000 <= RADIUS_METRES)]
         if len(rows) and (lines := by_event.lines(rows, sys.maxsize)):
-            largest = lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
+            largest = largest_of(lines)
             if largest.figures["hot_area"][0] >= watch.min_area:
-                yield make_alert(snapshot, watch, fingerprint(watch.name, scene.key), largest)
+                yield make_alert(snapshot, watch, scene_alert_id(watch, scene), largest)
 
 
 def _sites(snapshot: Snapshot, watch: Watch, rows: np.ndarray) -> Iterator[Site]:

@@ -10,8 +10,7 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.archive.watch_table import Json, WatchRecord
 from imgret.index.base import CHUNK
-from imgret.io.files import fingerprint
-from imgret.monitoring.alert_documents import make_alert
+from imgret.monitoring.alert_documents import largest_of, make_alert, scene_alert_id
 from imgret.monitoring.repeats import is_same_observation, is_shown_whole
 from imgret.monitoring.sites import Site
 from imgret.monitoring.watches import Watch
@@ -84,9 +83,10 @@ def alerts_of_matches(
     alerts = []
 
     def is_old(scene: SceneRecord) -> bool:
+        is_told = scene_alert_id(watch, scene) in told_ids
         # A file that is saved again gets another key, and is still the same observation.
         is_saved_again = not scene.address and (scene.source, scene.date) in told_files
-        return scene.arrival <= watch.since or is_saved_again or _id(watch, scene) in told_ids
+        return scene.arrival <= watch.since or is_saved_again or is_told
 
     for scene in scenes:
         if is_old(scene) or not (distances := matcher.matches(scene.serial)):
@@ -100,15 +100,13 @@ def alerts_of_matches(
             for event in lines.events
         ]
         if lines := lines[np.array(is_new, bool)]:
-            largest = lines[np.argmax(lines.figures["hot_area"], keepdims=True)]
+            largest = largest_of(lines)
             reported.update(filter(None, largest.events))
-            told_ids.add(_id(watch, scene))
+            told_ids.add(scene_alert_id(watch, scene))
             distance = distances[largest.tiles[0][0]]
             alerts.append(
-                make_alert(snapshot, watch, _id(watch, scene), largest, distance=distance)
+                make_alert(
+                    snapshot, watch, scene_alert_id(watch, scene), largest, distance=distance
+                )
             )
     return alerts
-
-
-def _id(watch: Watch, scene: SceneRecord) -> str:
-    return fingerprint(watch.name, scene.key)

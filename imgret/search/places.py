@@ -46,6 +46,7 @@ def indexes_of_rows(snapshot: Snapshot, rows: np.ndarray, field: str) -> np.ndar
 def at_own_places(snapshot: Snapshot, examples: Iterable[Resolved]) -> np.ndarray:
     """Which rows lie at an example's place, or near an example that is at none."""
     mask = np.zeros(len(snapshot), bool)
+    own_places = []
     for example in examples:
         if not is_of_lines("place", snapshot) and (own := _with_same_attribute(snapshot, example)):
             mask |= np.isin(snapshot.column("scene"), own)
@@ -61,8 +62,10 @@ def at_own_places(snapshot: Snapshot, examples: Iterable[Resolved]) -> np.ndarra
                 snapshot.rows_near(float(tile["lon"][0]), float(tile["lat"][0]), RADIUS_METRES)
             ] = True
         else:
-            everywhere = snapshot.places.locate(snapshot.column("lon"), snapshot.column("lat"))
-            mask |= everywhere.index == index
+            own_places.append(index)
+    if own_places:
+        everywhere = snapshot.places.locate(snapshot.column("lon"), snapshot.column("lat"))
+        mask |= np.isin(everywhere.index, own_places)
     return mask
 
 
