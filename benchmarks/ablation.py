@@ -22,7 +22,10 @@ STEPS = {
     "neighbour whitening": Recipe(neighbours=()),
     "its second round": Recipe(neighbours=(6,)),
     "drawing toward anchors": Recipe(smoothing=0),
-    "diffusion coordinates": Recipe(diffusion_weight=0),
+    "diffusion coordinates": Recipe(diffusion_weight=(0, 0)),
+    "less diffusion for rare tiles": Recipe(diffusion_weight=(1.5, 1.5)),
+    "anchors' handicaps": Recipe(handicap=0),
+    "whitening by turned views": Recipe(turning=0),
     "the rarity value": Recipe(rarity_weight=0),
 }
 

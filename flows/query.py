@@ -31,7 +31,7 @@ def query(archive: str, like: str, options: QueryOptions) -> Results:
 @imgret_flow("imgret-query")
 @verb_on(QueryOptions, plain=True)
 def query_flow(archive: str, options: QueryOptions) -> Results:
-    """Find the tiles, scenes or events most like some examples.
+    """Find the tiles, scenes, events or matches most like some examples.
 
     Args:
         archive: The archive's folder.

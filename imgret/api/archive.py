@@ -16,6 +16,7 @@ from imgret.io.paths import PathLike, absolute_path
 from imgret.options.bulletin import BulletinOptions
 from imgret.options.history import EpisodesOptions, HistoryOptions
 from imgret.options.kinds import listed
+from imgret.options.mapping import MapOptions
 from imgret.options.places import AddPlacesOptions, RemovePlacesOptions
 from imgret.options.search import ListOptions, QueryOptions, RollUpOptions
 from imgret.options.shared import DEFAULT_WAIT
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from imgret.monitoring.places import AddedPlaces
     from imgret.monitoring.status import Status
     from imgret.monitoring.watches import Watch
+    from imgret.search.mapping import Map
 
 log = logging.getLogger(__name__)
 
@@ -98,10 +100,19 @@ class Archive:
 
     @verb_on(QueryOptions)
     def query(self, options: QueryOptions) -> Results:
-        """Find the tiles, scenes or events most like some examples."""
+        """Find the tiles, scenes, events or matches most like some examples."""
         results = run_query(self.snapshot(), options)
         write_hits(results, options)
         return results
+
+    @verb_on(MapOptions)
+    def map(self, options: MapOptions) -> Map:
+        """Go from a few judgements to all: give every tile or match a probability."""
+        from imgret.api.mapping import map_of, write_map
+
+        result = map_of(self.snapshot(), options)
+        write_map(result, options)
+        return result
 
     @verb_on(ListOptions)
     def list(self, options: ListOptions) -> Results:

@@ -55,6 +55,7 @@ _STATEMENTS = (
     "CREATE INDEX scenes_by_address ON scenes (address) WHERE address IS NOT NULL",
     "CREATE INDEX damaged_scenes ON scenes (serial) WHERE damage IS NOT NULL",
     "ALTER TABLE files ADD COLUMN as_found TEXT",
+    "ALTER TABLE watches ADD COLUMN model BLOB",
     "ALTER TABLE outbox ADD COLUMN refusal TEXT",
     "ALTER TABLE state ADD COLUMN arrived REAL",
     "UPDATE state SET arrived = (SELECT MAX(modified) / 1e9 FROM files)",

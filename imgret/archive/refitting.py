@@ -10,6 +10,7 @@ from imgret.archive.segment import SegmentRecord
 from imgret.archive.writer import Change
 from imgret.features.descriptors import decode
 from imgret.geo.sphere import on_sphere
+from imgret.tiles.cells import without_cells
 from imgret.tiles.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def _sample(change: Change, stored: int, size: int) -> tuple[np.ndarray, np.ndar
         drawn = drawn[drawn >= record.tiles] - record.tiles
         rows = rows[~np.isin(segment.tiles["scene"][rows], removed)]
         tiles.append(segment.tiles[rows])
-        descriptors += segment.descriptors(rows)
+        descriptors += map(without_cells, segment.descriptors(rows))
     return np.concatenate(tiles), np.concatenate(descriptors)
 
 

@@ -124,7 +124,9 @@ CREATE TABLE watches (
     metric TEXT NOT NULL,
     descriptors BLOB NOT NULL,
     measures BLOB NOT NULL,
-    last_scene INTEGER NOT NULL
+    last_scene INTEGER NOT NULL,
+    -- For a watch on matches, the arrays of search/matches/model.py as a .npz file.
+    model BLOB
 );
 CREATE TABLE alerts (
     id TEXT PRIMARY KEY,

@@ -13,12 +13,11 @@ from imgret.archive.salvage import record_sums, salvaged, tile_type
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.stored_files import StoredFile, map_array
 from imgret.errors import DamagedArchiveError
-from imgret.features.descriptors import record_type
 from imgret.heat.block import heat_block
 from imgret.index.forest import Forest, ForestStats, Groups
 from imgret.metric.model import HEAT, SIZE, STEP
 from imgret.tiles.record import TILE, as_current
-from imgret.tiles.settings import Settings
+from imgret.tiles.settings import CELLS, Settings
 
 # Descriptors are read this many at a time: a few megabytes.
 CHUNK = 4096
@@ -133,7 +132,7 @@ class Segment:
         """The records of one of its primary files, unchecked."""
         file = self._files[name]
         is_tiles = name == self.record.tiles_file
-        dtype = tile_type(file, len(self)) if is_tiles else record_type(self._settings.blocks)
+        dtype = tile_type(file, len(self)) if is_tiles else self._settings.record_type
         return salvaged(self.folder, file, dtype, len(self))
 
     def sums(self) -> np.ndarray:
@@ -166,6 +165,12 @@ class Segment:
             # Mapping the file afresh for each chunk keeps memory flat.
             stored = self._sound_descriptors if self.scenes else map_array(self._descriptor_path)
             yield stored[rows[start : start + CHUNK]]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """(n, side, side, AXES) bytes, if the archive has cells."""
+        stored = self._sound_descriptors if self.scenes else map_array(self._descriptor_path)
+        return stored[CELLS]
 
     @cached_property
     def _sound_descriptors(self) -> np.ndarray:

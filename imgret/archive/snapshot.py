@@ -18,6 +18,7 @@ from imgret.features.descriptors import record_type
 from imgret.geo.sphere import METRES_PER_DEGREE, offsets_from
 from imgret.geo.tiling import Frame
 from imgret.metric.model import SIZE, STEP, Metric
+from imgret.tiles.cells import without_cells
 from imgret.tiles.record import TILE, parse_tile_id, tile_id
 
 # About ten metres: more than is lost by storing degrees in 32 bits.
@@ -191,6 +192,7 @@ class Snapshot:
         return result
 
     def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """Without their cells."""
         if self.damaged:
             self._refuse_damaged(rows)
         order = np.argsort(rows)
@@ -200,7 +202,7 @@ class Snapshot:
         for offset, segment in self.spans():
             first, last = np.searchsorted(ascending, [offset, offset + len(segment)])
             chunks += segment.descriptors(ascending[first:last] - offset)
-        result[order] = np.concatenate(chunks)
+        result[order] = np.concatenate([without_cells(chunk) for chunk in chunks])
         return result
 
     def _refuse_damaged(self, rows: np.ndarray) -> None:
@@ -292,7 +294,7 @@ class Snapshot:
         return rows[order], bands[order]
 
     @cached_property
-    def _tile_radius(self) -> float:
+    def tile_radius(self) -> float:
         """Metres from a tile's centre that take in all of it."""
         settings = self.settings
         if settings.resolution:
@@ -302,7 +304,7 @@ class Snapshot:
     def rows_near(self, lon: float, lat: float, metres: float) -> np.ndarray:
         """The live rows whose tiles come so near to a point, and a few beside them; in order."""
         rows, bands = self._by_latitude
-        reach = metres + self._tile_radius
+        reach = metres + self.tile_radius
         south, north = _band_of(lat + np.array([-reach, reach]) / METRES_PER_DEGREE)
         rows = rows[np.searchsorted(bands, south) : np.searchsorted(bands, north, "right")]
         offsets = offsets_from(lon, lat, self.column("lon")[rows], self.column("lat")[rows])

@@ -10,7 +10,6 @@ from imgret.archive.snapshot import Snapshot
 from imgret.archive.spare import HOLDER, NAME, spare_of
 from imgret.archive.stored_files import array_header
 from imgret.errors import ArchiveError, DamagedArchiveError
-from imgret.features.descriptors import record_type
 
 
 def validate(folder: Path) -> None:
@@ -63,7 +62,7 @@ def _fits_its_files(record: SegmentRecord, snapshot: Snapshot) -> bool:
     if not snapshot.files.keys() >= {*record.primary_files, *record.derived_files}:
         return False
     scenes = snapshot.catalogue.scenes.stored_between(record.first_scene, record.last_scene)
-    descriptor = record_type(snapshot.settings.blocks)
+    descriptor = snapshot.settings.record_type
     size = len(array_header(descriptor, (record.tiles,))) + record.tiles * descriptor.itemsize
     has_its_scenes = sum(scene.tiles for scene in scenes) == record.tiles
     return has_its_scenes and snapshot.files[record.descriptors_file].size == size

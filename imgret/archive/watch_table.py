@@ -23,6 +23,7 @@ class WatchRecord:
         metric: The file of the metric that it was made under; empty if it has no example.
         descriptors: One for each example, and then the counter-examples', as are `tiles`.
         last_scene: The serial up to which scenes have been tested.
+        model: What scores a window, if it watches for matches. It then has no descriptors.
     """
 
     name: str
@@ -31,6 +32,7 @@ class WatchRecord:
     descriptors: np.ndarray
     tiles: np.ndarray
     last_scene: int
+    model: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class WatchTable:
     _blocks: Sequence[Block]
 
     def all(self) -> list[WatchRecord]:
-        query = "SELECT name, definition, metric, descriptors, measures, last_scene FROM watches"
+        columns = "name, definition, metric, descriptors, measures, last_scene, model"
+        rows = self._database.rows(f"SELECT {columns} FROM watches")
         return [
             WatchRecord(
                 name=name,
@@ -48,8 +51,9 @@ class WatchTable:
                 descriptors=self._descriptors(descriptors),
                 tiles=as_current(np.load(io.BytesIO(tiles))),
                 last_scene=last,
+                model=model,
             )
-            for name, definition, metric, descriptors, tiles, last in self._database.rows(query)
+            for name, definition, metric, descriptors, tiles, last, model in rows
         ]
 
     def _descriptors(self, stored: bytes) -> np.ndarray:
@@ -71,6 +75,7 @@ class WatchTable:
             "descriptors": record.descriptors.tobytes(),
             "measures": tiles.getvalue(),
             "last_scene": record.last_scene,
+            "model": record.model,
         }
         self._database.put("watches", row)
 

@@ -21,7 +21,7 @@ from imgret.archive.stored_files import (
     storing,
     write_array,
 )
-from imgret.features.descriptors import decode, record_type
+from imgret.features.descriptors import decode
 from imgret.index.forest import Groups, build_forest
 from imgret.metric.model import SIZE, Metric
 from imgret.tiles.record import TILE
@@ -74,7 +74,7 @@ class Change:
         with self._storing(record.tiles_file) as path:
             write_array(path, [tiles], TILE, tiles.shape)
         with self._storing(record.descriptors_file) as path:
-            write_array(path, descriptors, record_type(self.snapshot.settings.blocks), tiles.shape)
+            write_array(path, descriptors, self.snapshot.settings.record_type, tiles.shape)
         self.write_sums(record)
         return record
 

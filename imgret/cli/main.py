@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": ("flows:demo", "Run the whole pipeline on a small sample."),
     "ingest": ("ingest:ingest", "Add new and changed scenes to an archive."),
     "query": ("search:query", "Find what is most like an example."),
+    "map": ("mapping:map_all", "Go from a few judgements to a map of all."),
     "evaluate": ("evaluate:evaluate", "Score an archive or a TREC run."),
     "explore": ("explore:explore", "Search by eye, in a browser."),
     "list": ("search:list_matches", "List exact matches, or roll them up."),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _HIT_FORMATS = {
     "rank": "",
+    "probability": ".2f",
     "distance": ".3f",
     "heat": ".2f",
     "look": ".2f",
@@ -34,9 +35,14 @@ _HIT_FORMATS = {
     "lat": ".4f",
     "tiles": "",
     "tile": "",
+    "match": "",
     "scene": "",
 }
-_METHODS = {"annoy": "through Annoy", "exact": "by an exact scan"}
+_METHODS = {
+    "annoy": "through Annoy",
+    "exact": "by an exact scan",
+    "screened": "among screened tiles",
+}
 
 
 @click.command()
@@ -53,7 +59,9 @@ def query(archive: str, as_json: bool, **options: Any) -> None:
       scene.tif@flow.geojson       the part of one under a polygon
       flow.geojson@2017-03-16      a polygon on a date, in the archive's scenes
       15.00,37.75@2017-03-16       a longitude and latitude on a date
-      3f9c0e1b7a2d4c68-128-64      a tile id, or a scene's name
+      3f9c0e1b7a2d4c68-128-64      the id of a tile or a match, or a scene's name
+
+    To find things of the size and shape of a window or a polygon, add --group match.
     """
     checked = QueryOptions(**options)
     del options["output"]
@@ -94,17 +102,22 @@ def print_hits(results: "Results") -> None:
     for kind, examples in (("Like", results.like), ("Unlike", results.unlike)):
         for example in examples:
             say(f"{kind} {example.example}: {example.stands_for}.")
+    print_table(results)
+    if results.like:
+        say(f"Found {_METHODS[results.method]}; metric version {results.metric_version}.")
+
+
+def print_table(results: "Results") -> None:
     has_events = any(hit.tiles > 1 for hit in results)
     records = [
         vars(hit)
         | heat_cells(vars(hit))
         | {"heat": hit.heat_distance, "look": hit.look_distance}
         | {"tiles": hit.tiles if has_events else None}
+        | ({"tile": None, "heat": None, "look": None} if hit.match else {})
         for hit in results
     ]
     print_records(records, _HIT_FORMATS)
-    if results.like:
-        say(f"Found {_METHODS[results.method]}; metric version {results.metric_version}.")
 
 
 def _show_totals(totals: list[dict[str, Any]], as_json: bool) -> None:

@@ -115,7 +115,7 @@ def _with_judgements(
     right = topic.grades[hits] > 0
     like = np.vstack([ranker.like, vectors[right]])
     unlike = np.vstack([ranker.unlike, vectors[~right]])
-    return ranker_for(like, unlike, ranker.distance)
+    return ranker_for(like, unlike, ranker.distance, topic.items.snapshot.metric.background)
 
 
 def _measure(topic: Topic, distances: np.ndarray, excluded: np.ndarray) -> Measures:

@@ -1,5 +1,6 @@
 """From annotations to topics: for each label, what is ranked, what is relevant and what asks."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +23,13 @@ from imgret.labels.annotations import Annotation
 from imgret.labels.columns import standard_name
 from imgret.labels.reading import read_annotations
 from imgret.options.evaluate import ScoringOptions
+from imgret.options.spelling import spelled
 
+log = logging.getLogger(__name__)
+
+# A search for matches takes a thousand times as long as one for tiles, so of each label's objects
+# at most this many are queries.
+MATCH_QUERIES = 20
 # The column that groups the items when none is held out.
 DEFAULT_GROUP_COLUMN = "site"
 # How many labels a message lists. Qrels have one for every query.
@@ -56,7 +63,7 @@ class GroundTruth:
 
     Attributes:
         labels: The labels to score, in alphabetical order.
-        level: What is ranked: "tile", "scene" or "object".
+        level: What is ranked: "tile", "scene", "object" or "match".
         skip_unjudged: Whether unjudged items are left out. Otherwise they are irrelevant.
         annotation_count: How many annotations were read.
         undated_shapes: How many of them apply to every date of their place.
@@ -92,6 +99,8 @@ class GroundTruth:
             # An item may be a query for several labels, and each needs an id of its own.
             prefix = f"{truth.label}:" if len(self.labels) > 1 else ""
             relevant = np.flatnonzero(grades > 0).tolist()
+            if self.level == "match":
+                relevant = relevant[:: -(-len(relevant) // MATCH_QUERIES) or 1]
             queries = [item_query(exclusions.items, item, truth.label, prefix) for item in relevant]
         grouped = [exclusions.with_group(query) for query in queries]
         return Topic(grades=grades, queries=grouped, exclusions=exclusions)
@@ -115,14 +124,14 @@ def read_ground_truth(snapshot: Snapshot, source: PathLike, options: ScoringOpti
     for marking in markings:
         by_label[marking.annotation.label].append(marking)
     given = _given_queries(snapshot, names, source, options, by_label.keys())
-    level = options.level or _annotated_level(markings)
+    level = _level(markings, snapshot, options, source)
 
     labels: list[LabelTruth] = []
     for label in _labels_to_score(by_label.keys(), given.keys(), options.label, source):
         # Objects differ from label to label. Tiles and scenes are set up once for all of them.
-        if level == "object" or not labels:
+        if level in ("object", "match") or not labels:
             relevant = [marking for marking in by_label[label] if marking.annotation.grade > 0]
-            items = Items.at_level(snapshot, level, relevant)
+            items = Items.at_level(snapshot, "object" if level == "match" else level, relevant)
             exclusions = _exclusions(items, markings, options, source)
             judged = judged_by_assessor(items, markings)
         grades = grades_by_assessor(items, by_label[label], judged)
@@ -151,8 +160,20 @@ def _by_one_assessor(
     return own
 
 
-def _annotated_level(markings: Sequence[Marking]) -> str:
+def _level(
+    markings: Sequence[Marking], snapshot: Snapshot, options: ScoringOptions, source: PathLike
+) -> str:
+    """The one that is asked for, or else that of the annotations."""
     kinds = {marking.kind for marking in markings}
+    are_boxes = all(marking.annotation.is_box for marking in markings)
+    if options.level == "match" and "shape" not in kinds:
+        raise InputError(f"{source} has no box or polygon for a match to find. Drop --level.")
+    if options.level == "match" or (are_boxes and not (options.level or options.needs_tiles)):
+        if not (cause := snapshot.settings.why_no_matches()):
+            return "match"
+        log.warning("%s", spelled(f"Whole tiles are scored, not matches: {cause}."))
+    elif options.level:
+        return options.level
     if "shape" in kinds:
         return "object"
     return "tile" if "tile" in kinds else "scene"

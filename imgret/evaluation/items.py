@@ -76,6 +76,11 @@ class Items:
         return self.tiles["scene"][self.starts[:-1]]
 
     @cached_property
+    def lone_serials(self) -> np.ndarray:
+        """Those of the items that follow the objects. They ascend."""
+        return np.ascontiguousarray(self.serials[len(self.objects) :])
+
+    @cached_property
     def scenes(self) -> list[SceneRecord]:
         """Each item's scene."""
         return self.snapshot.scenes_of(self.serials.tolist())

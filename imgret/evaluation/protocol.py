@@ -15,7 +15,7 @@ class ArchiveProtocol:
         annotation_count: How many there are.
         undated_shapes: How many of them apply to every date of their place.
         labels: The labels that were scored.
-        level: What was ranked: "tile", "scene" or "object".
+        level: What was ranked: "tile", "scene", "object" or "match".
         items: How many items there are, for the first label.
         unjudged_items: How many of those nobody judged.
         queries: How many queries were scored.

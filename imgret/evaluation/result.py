@@ -16,7 +16,7 @@ from imgret.evaluation.feedback import FeedbackRound
 from imgret.evaluation.matching import Unmatched
 from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.scores import Scores, SystemResult
-from imgret.evaluation.systems import BASELINES, by_vectors
+from imgret.evaluation.systems import BASELINES, System
 from imgret.evaluation.thresholds import DevelopmentSplit
 from imgret.evaluation.topics import Topic
 from imgret.io.files import output_file
@@ -67,6 +67,7 @@ class Evaluation:
         scores: The first system's result for each query.
         options: The options that it was made with.
         topics: The queries and grades of each label. A TREC run has none.
+        system: What ranked the topics' items.
     """
 
     setup: ArchiveProtocol | RunProtocol
@@ -76,6 +77,7 @@ class Evaluation:
     scores: Scores = field(repr=False)
     options: EvaluateOptions = field(repr=False)
     topics: Sequence[Topic] = field(repr=False, default=())
+    system: System | None = field(repr=False, default=None)
 
     @property
     def mean(self) -> dict[str, float]:
@@ -218,9 +220,9 @@ class Evaluation:
         trec.write_qrels(path, judgements)
 
     def _ranked_ids(self) -> Iterator[tuple[str, list[str]]]:
-        system = by_vectors(self.distance)
         for topic in self._scored_topics():
-            by_query = system(topic.items, topic.queries)
+            assert self.system
+            by_query = self.system(topic.items, topic.queries)
             for query, distances in zip(topic.queries, by_query, strict=True):
                 ranked = topic.ranked_items(query, distances).tolist()
                 yield query.id, [topic.items.ids[item] for item in ranked]

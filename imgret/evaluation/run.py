@@ -18,7 +18,16 @@ from imgret.evaluation.rankings import rankings_of_run
 from imgret.evaluation.result import Evaluation, Studies
 from imgret.evaluation.scores import Scores, SystemResult
 from imgret.evaluation.scoring import score_chance, score_rankings, score_system
-from imgret.evaluation.systems import CHANCE, HOT_PIXELS, IMGRET, by_hot_pixels, by_vectors, rival
+from imgret.evaluation.systems import (
+    CHANCE,
+    HOT_PIXELS,
+    IMGRET,
+    TILES,
+    System,
+    by_hot_pixels,
+    by_vectors,
+    rival,
+)
 from imgret.evaluation.thresholds import development_split
 from imgret.evaluation.topics import Topic
 from imgret.io.paths import PathLike
@@ -46,7 +55,14 @@ def evaluate_archive(
     topics = truth.topics()
     distance = Distance(options.metric, options.weight)
 
-    scores = score_system(topics, by_vectors(distance), options.cutoffs, options.within)
+    own_system = by_vectors(distance)
+    if truth.level == "match":
+        from imgret.evaluation.matches import ByMatches
+
+        rivals = {TILES: own_system} | rivals
+        own_system = ByMatches()
+
+    scores = score_system(topics, own_system, options.cutoffs, options.within)
     systems = [scores.summary(IMGRET)]
     for name, system in rivals.items():
         systems.append(score_system(topics, system, options.cutoffs).summary(name, scores))
@@ -55,11 +71,12 @@ def evaluate_archive(
     return Evaluation(
         setup=_archive_protocol(snapshot, annotations, truth, topics, scores, options),
         system_results=systems,
-        study_results=_studies(truth, topics, distance, scores, options),
+        study_results=_studies(truth, topics, own_system, scores, options),
         unmatched_annotations=truth.unmatched,
         scores=scores,
         options=options,
         topics=topics,
+        system=own_system,
     )
 
 
@@ -130,16 +147,16 @@ def _baselines(
 def _studies(
     truth: GroundTruth,
     topics: Sequence[Topic],
-    distance: Distance,
+    system: System,
     scores: Scores,
     options: EvaluateOptions,
 ) -> Studies:
-    system = by_vectors(distance)
     split = None
     if options.dev:
         split = development_split(topics, system, options.dev, options.cutoffs)
     feedback = None
     if options.feedback:
+        distance = Distance(options.metric, options.weight)
         feedback = simulate_feedback(
             topics, distance, per_round=options.feedback, rounds=options.rounds
         )

@@ -23,6 +23,8 @@ System = Callable[[Items, Sequence[Query]], Iterator[np.ndarray]]
 
 # What results call the archive's own system and the two baselines.
 IMGRET = "imgret"
+# Matches are scored beside the search for whole tiles.
+TILES = "whole tiles"
 CHANCE = "chance"
 HOT_PIXELS = "hot-pixel count"
 BASELINES = (CHANCE, HOT_PIXELS)

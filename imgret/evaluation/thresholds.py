@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from imgret.evaluation.topics import Topic
 from imgret.io.paths import PathLike
 from imgret.options.evaluate import ScoringOptions
 from imgret.search.rankers import Ranker
+
+if TYPE_CHECKING:
+    from imgret.search.matches.finding import Finder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,41 +50,55 @@ class DevelopmentSplit:
         }
 
 
-def best_threshold(
-    snapshot: Snapshot, ranker: Ranker, annotations: PathLike, label: str | None
-) -> tuple[float, str]:
-    """Propose a watch's threshold: the one with the best F over the annotated scenes.
+@dataclass(frozen=True)
+class FromAnnotations:
+    """Proposes the threshold of a watch that has the best F over the annotated scenes.
 
-    Args:
-        snapshot: The archive.
-        ranker: The watch's examples.
-        annotations: Any source of annotations.
+    Attributes:
         label: The label to watch for. It may be None if there is only one.
-
-    Returns:
-        The threshold, and words that say where it comes from.
     """
-    truth = read_ground_truth(snapshot, annotations, ScoringOptions(label=label, level="scene"))
-    if len(truth.labels) > 1:
-        raise InputError(
-            f"{annotations} has several labels. Name the one to watch for with --label."
-        )
-    (topic,) = truth.topics()
-    distances = topic.items.least(ranker.distances(topic.items.vectors, precise=True))
-    order = np.argsort(distances)
-    order = order[distances[order] > 0]  # the examples themselves prove nothing
-    relevant = topic.grades[order] > 0
-    if not relevant.any():
-        raise InputError(
-            f"{annotations} marks no relevant scene but the examples. "
-            "Annotate more, or give --within."
-        )
-    taken = np.arange(1, len(order) + 1)
-    f_scores = 2 * np.cumsum(relevant) / (taken + relevant.sum())
-    best = int(f_scores.argmax())
-    last_in_and_first_out = distances[order[best : best + 2]]
-    origin = f"the annotations, where it has F {f_scores[best]:.2f}"
-    return float(last_in_and_first_out.mean()), origin
+
+    annotations: PathLike
+    label: str | None
+
+    def for_tiles(self, snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
+        topic = self._topic(snapshot)
+        distances = topic.items.least(ranker.distances(topic.items.vectors, precise=True))
+        return self._best(topic, distances)
+
+    def for_matches(self, snapshot: Snapshot, finder: "Finder") -> tuple[float, str]:
+        topic = self._topic(snapshot)
+        matches = finder.likeliest()
+        by_serial = np.full(snapshot.last_scene + 1, np.inf)
+        np.minimum.at(by_serial, matches.serials, matches.distances)
+        by_serial[matches.serials[finder.verdicts(matches) > 0]] = 0
+        return self._best(topic, by_serial[topic.items.serials])
+
+    def _topic(self, snapshot: Snapshot) -> Topic:
+        options = ScoringOptions(label=self.label, level="scene")
+        truth = read_ground_truth(snapshot, self.annotations, options)
+        if len(truth.labels) > 1:
+            raise InputError(
+                f"{self.annotations} has several labels. Name the one to watch for with --label."
+            )
+        return truth.topics()[0]
+
+    def _best(self, topic: Topic, distances: np.ndarray) -> tuple[float, str]:
+        counts = distances > 0  # the examples themselves prove nothing
+        order = np.argsort(distances)
+        order = order[counts[order] & np.isfinite(distances[order])]
+        relevant = topic.grades[order] > 0
+        if not relevant.any():
+            raise InputError(
+                f"{self.annotations} marks no relevant scene but the examples. "
+                "Annotate more, or give --within."
+            )
+        taken = np.arange(1, len(order) + 1)
+        f_scores = 2 * np.cumsum(relevant) / (taken + (topic.grades[counts] > 0).sum())
+        best = int(f_scores.argmax())
+        last_in_and_first_out = distances[order[best : best + 2]]
+        origin = f"the annotations, where it has F {f_scores[best]:.2f}"
+        return float(last_in_and_first_out.mean()), origin
 
 
 def development_split(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgret.features.cells import Mapper
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -33,8 +35,10 @@ class Describer:
         block_weights: The name of each block, and how much it counts in the fit.
         describe: Returns one (tiles, block size) array for each block, in the same order.
         coarse: Whether the blocks are stored as bytes. See `descriptors.Block`.
+        mapper: What makes cells, if it can. `describe` then also returns the tiles' early maps.
     """
 
     block_weights: dict[str, float]
     describe: Callable[[Batch], Sequence[np.ndarray]]
     coarse: bool = False
+    mapper: Mapper | None = None

@@ -40,7 +40,7 @@ class Block:
 
 
 def record_type(blocks: Sequence[Block]) -> np.dtype:
-    """Return the structured type of one tile's stored descriptor."""
+    """Return the structured type of one tile's descriptor."""
     fields: list[tuple[str, str, tuple[int]]] = []
     for block in blocks:
         if block.coarse:

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from imgret.errors import ModelError
 from imgret.features import networks, plugins, statistics, texture
+from imgret.features.cells import Mapper
 from imgret.features.colours import brightness, channels
 from imgret.features.describer import Batch, Describer
 from imgret.features.descriptors import Block, encode
+from imgret.features.turning import turned
 from imgret.io.listings import content_digest
 
 DEFAULT = "resnet18"
@@ -34,6 +37,13 @@ _SPECTRUM_WEIGHT = 0.08
 _SPECTRUM_WEIGHT_WITH_MORE_BANDS = 0.8
 
 
+class Description(NamedTuple):
+    """A descriptor record for each tile, and the early map of each if a network makes cells."""
+
+    descriptors: np.ndarray
+    early_maps: np.ndarray | None
+
+
 @dataclass(frozen=True)
 class Extractor:
     """Turns tiles into descriptors. `load_extractor` makes one.
@@ -54,34 +64,71 @@ class Extractor:
         blank = self._batch(np.zeros((1, len(self.roles), tile, tile), np.float32))
         blocks = []
         for describer in self.describers:
-            values = describer.describe(blank)
+            values = describer.describe(blank)[: len(describer.block_weights)]
             for (name, weight), value in zip(describer.block_weights.items(), values, strict=True):
                 blocks.append(Block(name, value.shape[1], weight, describer.coarse))
         return tuple(blocks)
 
-    def describe(self, tiles: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
-        """Return one descriptor record for each tile.
+    @property
+    def mapper(self) -> Mapper | None:
+        """That of the first network that can make cells."""
+        return next((one.mapper for one in self.describers if one.mapper), None)
+
+    def describe(
+        self, tiles: np.ndarray, blocks: Sequence[Block], turns: Sequence[int] = ()
+    ) -> Description:
+        """Describe a batch of tiles.
 
         Args:
             tiles: Reflectance with no gaps, as (tiles, bands, rows, columns).
             blocks: The layout that the archive recorded.
+            turns: A built-in ResNet also sees the tiles turned by each of these many degrees, and
+                gives the mean.
 
         Raises:
             ModelError: A user's model fails, or its output no longer fits the layout.
         """
         batch = self._batch(tiles)
-        values = [value for describer in self.describers for value in describer.describe(batch)]
+        values: list[np.ndarray] = []
+        early_maps = []
+        for describer in self.describers:
+            outputs = list(describer.describe(batch))
+            if describer.mapper:
+                early_maps.append(outputs.pop())
+                outputs = _with_turns(outputs, describer, batch, turns)
+            values += outputs
         if [value.shape[1] for value in values] != [block.size for block in blocks]:
             raise ModelError(
                 "The features no longer have the size that the archive recorded. "
                 "Restore the model, or ingest anew."
             )
-        return encode(blocks, values)
+        return Description(encode(blocks, values), next(iter(early_maps), None))
+
+    def picture(self, reflectance: np.ndarray) -> np.ndarray:
+        """What a network sees of (bands, rows, columns): three bands of brightness."""
+        return brightness(reflectance[channels(self.roles)])
+
+    def cells(self, picture: np.ndarray) -> np.ndarray:
+        """Those of one whole picture, whose sides are whole cells."""
+        describer = next(one for one in self.describers if one.mapper)
+        assert describer.mapper
+        batch = Batch(picture[None], picture[None], picture[None], self.roles)
+        return describer.mapper.cells(describer.describe(batch)[-1][0])
 
     def _batch(self, tiles: np.ndarray) -> Batch:
         light = brightness(tiles)
         picture = light[:, channels(self.roles)]
         return Batch(reflectance=tiles, light=light, picture=picture, roles=self.roles)
+
+
+def _with_turns(
+    upright: list[np.ndarray], describer: Describer, batch: Batch, turns: Sequence[int]
+) -> list[np.ndarray]:
+    views = [upright]
+    for degrees in turns:
+        view = replace(batch, picture=turned(batch.picture, degrees))
+        views.append(list(describer.describe(view)[:-1]))
+    return [np.mean(block, 0) for block in zip(*views, strict=True)]
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import xxhash
 from platformdirs import user_cache_path
 
 from imgret.errors import ModelError
+from imgret.features.cells import Mapper
 from imgret.features.colours import as_bytes
 from imgret.features.describer import Batch, Describer
 from imgret.features.descriptors import VERSION
@@ -54,6 +56,12 @@ TAPS = {
         "layer4.2": 0.8,
     },
 }
+# The layers that describe a cell, and how many of each one's values span it. The first of `TAPS`
+# comes first. The fourth stage placed objects no better.
+CELL_TAPS = {
+    "resnet18": {"layer1.1": 4, "layer2.0": 2, "layer2.1": 2, "layer3.0": 1, "layer3.1": 1},
+    "resnet50": {"layer1.2": 4, "layer2.3": 2, "layer3.5": 1},
+}
 
 # Where the published DINOv2-S differs from the defaults of `Dinov2Config`.
 _DINO_CONFIG = {"hidden_size": 384, "num_attention_heads": 6, "image_size": 518}
@@ -87,54 +95,66 @@ def resnet(name: str, weights_folder: str | None) -> Describer:
     network = session(int8_graph(name, weights_folder))
 
     def describe(batch: Batch) -> list[np.ndarray]:
-        layer_means = network.run(None, {"picture": as_bytes(batch.picture)})
-        return [np.sqrt(means) for means in layer_means]
+        *layer_means, early_maps = network.run(None, {"picture": as_bytes(batch.picture)})
+        return [*map(np.sqrt, layer_means), early_maps]
+
+    @cache  # a query by tiles never needs it
+    def upper_layers() -> Any:
+        return session(int8_graph(name, weights_folder, of_cells=True))
+
+    def cell_features(early_map: np.ndarray) -> np.ndarray:
+        return upper_layers().run(None, {"map": early_map[None]})[0][0]
 
     block_weights = {f"{name} {tap}": weight for tap, weight in TAPS[name].items()}
-    return Describer(block_weights, describe, coarse=True)
+    return Describer(block_weights, describe, coarse=True, mapper=Mapper(name, cell_features))
 
 
-def int8_graph(name: str, weights_folder: str | None) -> bytes:
+def int8_graph(name: str, weights_folder: str | None, *, of_cells: bool = False) -> bytes:
     """Return a ResNet's int8 ONNX graph, which is built once and then kept in the user's cache.
 
     The cached file's name holds a fingerprint of all that the graph is built from, and then the
     checksum of the file itself. A graph that is out of date or damaged is thus built again.
     """
-    taps = list(TAPS[name])
     ranges = _activation_ranges(name)
-    cache = Path(os.environ.get("IMGRET_CACHE") or user_cache_path("imgret"))
-    prefix = f"{name}-{fingerprint(VERSION, WEIGHTS[name], taps, ranges)}"
-    graph = _read_cached_graph(cache, prefix)
+    folder = Path(os.environ.get("IMGRET_CACHE") or user_cache_path("imgret"))
+    sources = fingerprint(VERSION, WEIGHTS[name], [*TAPS[name]], CELL_TAPS[name], ranges)
+    prefix = f"{name}-{'cells' if of_cells else 'tiles'}-{sources}"
+    graph = _read_cached_graph(folder, prefix)
     if graph is not None:
         return graph
 
     from safetensors.numpy import load_file
 
-    from imgret.features.resnet_graph import pooled_graph
+    from imgret.features.resnet_graph import cell_graph, pooled_graph
 
     weights = load_file(WEIGHTS[name].file(weights_folder))
     logger.info("Building the int8 graph of %s", name)
-    graph = pooled_graph(weights, ranges, taps)
-    _write_cached_graph(cache, prefix, graph)
-    return graph
+    # Both at once, so that whoever has the one never needs the weights for the other.
+    graphs = {
+        "tiles": pooled_graph(weights, ranges, [*TAPS[name]]),
+        "cells": cell_graph(weights, ranges, CELL_TAPS[name]),
+    }
+    for kind, graph in graphs.items():
+        _write_cached_graph(folder, f"{name}-{kind}-{sources}", graph)
+    return graphs["cells" if of_cells else "tiles"]
 
 
-def _activation_ranges(name: str) -> dict[str, list[float]] | None:
+def _activation_ranges(name: str) -> dict[str, list[float]]:
     """Read the lowest and highest value of each activation, from tools/calibrate_networks.py."""
     text = resources.files(__package__).joinpath("activation_ranges.json").read_text()
-    return json.loads(text).get(name)
+    return json.loads(text)[name]
 
 
-def _read_cached_graph(cache: Path, prefix: str) -> bytes | None:
-    for path in cache.glob(f"{prefix}-*.onnx"):
+def _read_cached_graph(folder: Path, prefix: str) -> bytes | None:
+    for path in folder.glob(f"{prefix}-*.onnx"):
         graph = path.read_bytes()
         if path.stem.endswith(xxhash.xxh3_64_hexdigest(graph)):
             return graph
     return None
 
 
-def _write_cached_graph(cache: Path, prefix: str, graph: bytes) -> None:
-    path = cache / f"{prefix}-{xxhash.xxh3_64_hexdigest(graph)}.onnx"
+def _write_cached_graph(folder: Path, prefix: str, graph: bytes) -> None:
+    path = folder / f"{prefix}-{xxhash.xxh3_64_hexdigest(graph)}.onnx"
     try:
         with replacing(path) as temporary:
             temporary.write_bytes(graph)

@@ -21,6 +21,14 @@ from imgret.features.weights import IMAGENET_MEAN, IMAGENET_STD
 Ranges = Mapping[str, Sequence[float]]
 
 _INPUT = "picture"
+_MAP_INPUT = "map"
+_INPUT_SHAPES: dict[str, list[str | int]] = {
+    _INPUT: ["n", 3, "rows", "columns"],
+    _MAP_INPUT: ["n", "rows", "columns", "channels"],
+}
+# ONNX Runtime works on bytes with the channels last, so these two cancel with its own.
+_CHANNELS_LAST = [0, 2, 3, 1]
+_CHANNELS_FIRST = [0, 3, 1, 2]
 # The input's zero point: ImageNet's mean grey, as a byte. The first layer thus pads with grey.
 _GREY = 114
 # PyTorch's default, with which the networks were trained.
@@ -50,7 +58,8 @@ def pooled_graph(
         weights: The network's parameters, under PyTorch's names.
         ranges: The range of each activation, for an int8 graph. None gives a float graph.
         taps: The residual blocks to return, such as "layer3.1". Each gives one output of (tiles,
-            channels). The network ends at the last of them.
+            channels). The network ends at the last of them. A last output is the whole map of the
+            first, as (tiles, rows, columns, channels), which `cell_graph` goes on from.
     """
     network = _Int8ResNet(weights, ranges) if ranges else _FloatResNet(weights)
     network.build(last_block=max(taps))
@@ -58,7 +67,31 @@ def pooled_graph(
         network.graph.node("ReduceMean", network.as_float(tap), axes=[2, 3], keepdims=0)
         for tap in taps
     ]
-    return network.graph.serialised(means)
+    early_map = network.graph.node("Transpose", taps[0], perm=_CHANNELS_LAST)
+    return network.graph.serialised([*means, early_map])
+
+
+def cell_graph(weights: Mapping[str, np.ndarray], ranges: Ranges, taps: Mapping[str, int]) -> bytes:
+    """Build a graph from the map of an early layer, of any size, to features for each cell of it.
+
+    Args:
+        weights: As for `pooled_graph`, with `ranges`.
+        taps: Residual blocks, each with how many of its values span a cell. The first is the input.
+            The one output holds the square roots of their means, as (1, rows, columns, channels).
+    """
+    first, *_, last = taps
+    network = _Int8ResNet(weights, ranges)
+    graph = network.graph
+    graph.node("Transpose", _MAP_INPUT, name=first, perm=_CHANNELS_FIRST)
+    network.go_on(first, after=first, last_block=last)
+    means = [
+        graph.node(
+            "AveragePool", network.as_float(tap), kernel_shape=[span] * 2, strides=[span] * 2
+        )
+        for tap, span in taps.items()
+    ]
+    roots = graph.node("Sqrt", graph.node("Concat", *means, axis=1))
+    return graph.serialised([graph.node("Transpose", roots, perm=_CHANNELS_LAST)], _MAP_INPUT)
 
 
 def calibration_graph(weights: Mapping[str, np.ndarray], taps: Sequence[str]) -> bytes:
@@ -87,12 +120,11 @@ class _Graph:
         self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def serialised(self, outputs: Sequence[str]) -> bytes:
-        """Return the contents of a .onnx file that takes a picture and gives `outputs`."""
-        shape: list[str | int] = ["n", 3, "rows", "columns"]
-        picture = helper.make_tensor_value_info(_INPUT, TensorProto.UINT8, shape)
-        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self._nodes, "resnet", [picture], results, self._constants)
+    def serialised(self, outputs: Sequence[str], source: str = _INPUT) -> bytes:
+        """Return the contents of a .onnx file that takes the bytes `source` and gives `outputs`."""
+        given = helper.make_tensor_value_info(source, TensorProto.UINT8, _INPUT_SHAPES[source])
+        results = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        graph = helper.make_graph(self._nodes, "resnet", [given], results, self._constants)
         opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         return bytes(model.SerializeToString())
@@ -137,8 +169,11 @@ class _ResNet(ABC):
     def build(self, last_block: str) -> None:
         """Add the stem, and the residual blocks up to and including `last_block`."""
         value = self._convolve(_INPUT, self._folded("conv1", "bn1", stride=2, relu=True))
-        value = self._max_pool(value)
-        for name in self._block_names(last_block):
+        self.go_on(self._max_pool(value), after="", last_block=last_block)
+
+    def go_on(self, value: str, *, after: str, last_block: str) -> None:
+        """Add the residual blocks that follow the one called `after`."""
+        for name in self._block_names(after, last_block):
             # Each stage but the first begins by halving the rows and columns.
             halves = name.endswith(".0") and name != "layer1.0"
             value = self._residual_block(value, name, stride=2 if halves else 1)
@@ -149,11 +184,11 @@ class _ResNet(ABC):
             return value
         return self.graph.node("DequantizeLinear", value, *self._scale_and_zero_point(value))
 
-    def _block_names(self, last_block: str) -> list[str]:
+    def _block_names(self, after: str, last_block: str) -> list[str]:
         # "layer2.1.conv1.weight" belongs to the block "layer2.1". With one digit to each number, as
         # in ResNet-18 and ResNet-50, the names sort in the network's order.
         names = {".".join(key.split(".")[:2]) for key in self._weights if key.startswith("layer")}
-        return sorted(name for name in names if name <= last_block)
+        return sorted(name for name in names if after < name <= last_block)
 
     def _residual_block(self, value: str, name: str, stride: int) -> str:
         # ResNet-18's blocks have two convolutions and ResNet-50's three. In both, the last but one

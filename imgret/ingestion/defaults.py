@@ -33,6 +33,9 @@ from imgret.tiles.settings import Settings
 TILE_SIZE = 64
 # The network's time grows with the area of a chip.
 MAX_CHIP_SIZE = 128
+# A chip has no cells, and the network's time goes to these further views instead. They help rare
+# kinds most, and one off the square more than a second quarter turn.
+CHIP_TURNS = (90, 225)
 # Metres, with room for rounding. Infrared of an unknown sensor at such a size is taken for
 # Sentinel-2's or Landsat's, so that every export of a scene is cut into the same tiles.
 SHARED_PIXEL_SIZES = (9, 31)
@@ -52,6 +55,8 @@ def new_settings(
     tile_size = options.tile_size or (_usual_chip_size(scenes) if options.chips else TILE_SIZE)
     features = canonical_name(os.fspath(options.features or DEFAULT))
     weights = os.path.abspath(options.weights) if options.weights else None
+    extractor = load_extractor(features, roles, weights) if with_model else None
+    has_resnet = bool(extractor and extractor.mapper)
     return Settings(
         bands=roles,
         resolution=None if options.chips else options.resolution or _usual_resolution(scenes),
@@ -59,12 +64,14 @@ def new_settings(
         overlap=options.overlap or 0.0,
         chips=bool(options.chips),
         features=features,
-        blocks=load_extractor(features, roles, weights).blocks(tile_size) if with_model else (),
+        blocks=extractor.blocks(tile_size) if extractor else (),
         ranges=_ranges(scenes, roles),
         calibration=_remembered(scenes, options, roles),
         reflectance=_half_or_more([scene.bands[0].unit == "reflectance" for scene in scenes]),
         weights=weights,
         model_digest=model_digest(features),
+        turns=CHIP_TURNS if has_resnet and options.chips else (),
+        has_cells=has_resnet and not options.chips,
     )
 
 

@@ -1,13 +1,12 @@
 """What a worker does: open products and describe tiles. It never touches the archive."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from imgret.errors import SceneError
-from imgret.features.descriptors import record_type
 from imgret.geo.tiling import Frame
 from imgret.heat.seams import Findings
 from imgret.io.remote import is_remote
@@ -17,11 +16,12 @@ from imgret.scenes.given import Calibration
 from imgret.scenes.identity import identify
 from imgret.scenes.model import Product, Scene, SeveralScenesError
 from imgret.scenes.pixels import open_pixels
+from imgret.tiles.cells import cells_of_tiles
 from imgret.tiles.cutting import batch_size, cut_tiles, locate
 from imgret.tiles.heat import SceneHeat
 from imgret.tiles.hot_objects import ObjectRecord
 from imgret.tiles.record import TILE
-from imgret.tiles.settings import Settings
+from imgret.tiles.settings import CELLS, Settings
 
 # GDAL retries a refused request, but not a connection that drops in the middle of an answer.
 REMOTE_ATTEMPTS = 4
@@ -109,23 +109,41 @@ def describe_batch(settings: Settings, jobs: Sequence[Job]) -> list[Described | 
     pool = _Pool(settings)
     with gdal.reading([], sidecars=False):
         outcomes = [_attempt(pool.add, job) for job in jobs]
-    descriptors = pool.finish()
+    pool.flush()
     return [
-        outcome
-        if isinstance(outcome, Failure)
-        else Described(outcome.tiles, descriptors[outcome.span], outcome.objects, outcome.findings)
-        for outcome in outcomes
+        outcome if isinstance(outcome, Failure) else outcome.described() for outcome in outcomes
     ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Pooled:
-    """A job's tiles, and where their descriptors will be in what `_Pool.finish` returns."""
+    """A job whose tiles have been cut. Their descriptors and cells come as the pool finds time."""
 
-    tiles: np.ndarray
-    span: slice
+    frame: Frame
+    tiles: np.ndarray = field(default_factory=lambda: np.empty(0, TILE))
     objects: Sequence[ObjectRecord] = ()
     findings: Sequence[Findings] = ()
+    descriptors: list[np.ndarray] = field(default_factory=list)
+    early_maps: list[np.ndarray] = field(default_factory=list)
+    gaps: dict[int, np.ndarray] = field(default_factory=dict)
+    records: np.ndarray | None = None
+
+    def finish(self, settings: Settings) -> None:
+        """Once all its tiles are described. It lets go of their maps, which are large."""
+        self.records = np.empty(len(self.tiles), settings.record_type)
+        if not len(self.tiles):
+            return
+        descriptors = _joined(self.descriptors)
+        self.records[list(descriptors.dtype.names or ())] = descriptors
+        if settings.has_cells and (mapper := settings.extractor().mapper):
+            origins = np.stack([self.tiles["row"], self.tiles["col"]], 1)
+            cells = cells_of_tiles(mapper, self.frame, origins, self.early_maps, self.gaps)
+            self.records[CELLS] = cells
+        self.descriptors, self.early_maps, self.gaps = [], [], {}
+
+    def described(self) -> Described:
+        assert self.records is not None
+        return Described(self.tiles, self.records, self.objects, self.findings)
 
 
 class _Pool:
@@ -133,41 +151,59 @@ class _Pool:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._extractor = settings.extractor()
-        self._waiting: list[np.ndarray] = []
-        self._descriptors = [np.empty(0, record_type(settings.blocks))]
-        self._taken = 0
-        self._described = 0
+        settings.extractor()  # a model that cannot be loaded fails the run, and not one scene
+        self._waiting: list[tuple[_Pooled, np.ndarray]] = []
+        self._waiting_tiles = 0
+        self._wholly_cut: list[_Pooled] = []
 
     def add(self, job: Job) -> _Pooled:
-        first = self._taken
+        pooled = _Pooled(job.frame)
         parts = []
+        count = 0
         heat = SceneHeat(job.scene, job.frame, self._settings)
         findings: list[Findings] = []
         with open_pixels(job.scene, self._settings.ranges) as read:
             for cut in cut_tiles(read, heat, job.origins, findings):
+                if cut.known is not None:
+                    partial = np.flatnonzero(~cut.known.all((1, 2))).tolist()
+                    pooled.gaps |= {count + index: ~cut.known[index] for index in partial}
                 parts.append(cut.tiles)
-                self._waiting.append(cut.pixels)
-                self._taken += len(cut.tiles)
-                if self._taken - self._described >= batch_size(self._settings):
-                    self._describe()
-        tiles = _joined(parts) if parts else np.empty(0, TILE)
-        locate(tiles, job.scene.grid, job.frame)
-        span = slice(first, self._taken)
+                count += len(cut.tiles)
+                self._queue(pooled, cut.pixels)
+        if parts:
+            pooled.tiles = _joined(parts)
+        locate(pooled.tiles, job.scene.grid, job.frame)
         if job.is_whole:
-            return _Pooled(tiles, span, objects=heat.records(heat.measure(findings, tiles)))
-        return _Pooled(tiles, span, findings=findings)
+            pooled.objects = heat.records(heat.measure(findings, pooled.tiles))
+        else:
+            pooled.findings = findings
+        self._wholly_cut.append(pooled)
+        return pooled
 
-    def finish(self) -> np.ndarray:
+    def _queue(self, pooled: _Pooled, pixels: np.ndarray) -> None:
+        self._waiting.append((pooled, pixels))
+        self._waiting_tiles += len(pixels)
+        if self._waiting_tiles >= batch_size(self._settings):
+            self.flush()
+
+    def flush(self) -> None:
+        """Describe all that waits, and finish the jobs that have no more tiles to come."""
         if self._waiting:
             self._describe()
-        return np.concatenate(self._descriptors)
+        for pooled in self._wholly_cut:
+            pooled.finish(self._settings)
+        self._wholly_cut = []
 
     def _describe(self) -> None:
-        pixels = _joined(self._waiting)
-        self._descriptors.append(self._extractor.describe(pixels, self._settings.blocks))
+        descriptors, early_maps = self._settings.describe(_joined([p for _, p in self._waiting]))
+        span = slice(0, 0)
+        for pooled, pixels in self._waiting:
+            span = slice(span.stop, span.stop + len(pixels))
+            pooled.descriptors.append(descriptors[span])
+            if self._settings.has_cells and early_maps is not None:
+                pooled.early_maps += list(early_maps[span])
         self._waiting = []
-        self._described = self._taken
+        self._waiting_tiles = 0
 
 
 def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.ingestion.deciding import Decisions, Link, Planned
 from imgret.ingestion.describing import Described, Failure
+from imgret.tiles.cells import without_cells
 from imgret.tiles.heat import SceneHeat
 from imgret.tiles.hot_objects import ObjectRecord
 from imgret.tiles.settings import Settings
@@ -46,7 +47,7 @@ class Finished:
             return False
         snapshot = Snapshot(catalogue)
         stored = snapshot.descriptors(snapshot.rows_of(record.serial))
-        return stored.tobytes() == np.concatenate(self.descriptors).tobytes()
+        return stored.tobytes() == without_cells(np.concatenate(self.descriptors)).tobytes()
 
 
 class Pending:

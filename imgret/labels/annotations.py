@@ -45,6 +45,14 @@ class Annotation:
     attributes: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def is_box(self) -> bool:
+        """Whether it is a box in its scene's pixels."""
+        shape = self.shape
+        return bool(
+            self.space == "pixels" and shape and shape.area and shape.equals(shape.envelope)
+        )
+
+    @property
     def target(self) -> str | None:
         """The tile or scene that it names. None for a shape that is known only by its place."""
         return self.tile or self.scene

@@ -17,6 +17,11 @@ _SYNONYMS = {
     "lon": ["longitude", "lng", "long"],
     "lat": ["latitude"],
     "col": ["column"],
+    **{
+        f"{axis}{end}": [f"{axis}_{end}", f"{end}_{axis}"]
+        for axis in "xy"
+        for end in ("min", "max")
+    },
     "radius": ["radius_m", "radius_px"],
     "date": ["datetime", "acquisition_date"],
     "start": ["start_date", "date_start", "date_from", "from", "begin"],

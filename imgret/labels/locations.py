@@ -4,6 +4,7 @@ import datetime
 import re
 from dataclasses import replace
 
+import shapely
 from shapely import Geometry, Point
 
 from imgret.errors import InputError
@@ -19,6 +20,7 @@ _COORDINATE_COLUMNS: dict[Space, tuple[str, str]] = {
     "degrees": ("lon", "lat"),
     "map": ("x", "y"),
 }
+_EDGES = ("xmin", "ymin", "xmax", "ymax")
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 
 
@@ -44,6 +46,8 @@ def _shape_of(row: Row, geometry: Geometry | None) -> tuple[Geometry | None, Spa
     space: Space = "degrees"
     if shape is None:
         shape, space = _point_of(row)
+        if box := _box_of(row, shape, space):
+            return box, "pixels"
     try:
         if space == "map" and "crs" in row.cells:
             shape = _in_degrees(shape, row.cells["crs"])
@@ -64,6 +68,28 @@ def _point_of(row: Row) -> tuple[Point | None, Space]:
         if (x is not None or y is not None) and space != "pixels":
             raise row.error(f"it has only one of {across} and {down}. Fill in both.")
     return None, "degrees"
+
+
+def _box_of(row: Row, corner: Point | None, space: Space) -> Geometry | None:
+    """In a scene's pixels: from its four edges, or from its top left corner and its size."""
+    if not row.cells.get("scene"):
+        return None
+    edges = [row.number(name) for name in _EDGES]
+    left, top, right, bottom = edges
+    if left is None or top is None or right is None or bottom is None:
+        if corner is None or space != "pixels" or {"width", "height"}.isdisjoint(row.cells):
+            _refuse_if_begun(row, edges)
+            return None
+        left, top = corner.x, corner.y
+        right, bottom = left + (row.number("width") or 0), top + (row.number("height") or 0)
+    if right <= left or bottom <= top:
+        raise row.error("its box has no width or no height. Give both, above zero.")
+    return shapely.box(left, top, right, bottom)
+
+
+def _refuse_if_begun(row: Row, edges: list[float | None]) -> None:
+    if any(edge is not None for edge in edges):
+        raise row.error(f"it has only some of {', '.join(_EDGES)}. Fill in all four.")
 
 
 def _in_degrees(point: Point, crs: str) -> Point:

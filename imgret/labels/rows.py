@@ -16,6 +16,8 @@ from imgret.labels.locations import located
 _YES = ("1", "1.0", "1,0", "true", "yes", "y", "wahr", "vrai")
 _NO = ("0", "0.0", "0,0", "false", "no", "n", "falsch", "faux")
 _YES_NO_GRADES = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+# The grade of a question that has not been answered. An empty grade means relevant.
+UNJUDGED = "?"
 _LABEL_SEPARATOR = re.compile(r"[;|]")
 
 
@@ -62,6 +64,8 @@ def _layout_of(rows: Sequence[Row], label: str | None) -> _Layout:
 def _from_row(row: Row, shape: Geometry | None, layout: _Layout) -> list[Annotation]:
     # An empty `grade` means relevant, but an empty cell for yes or no means unjudged.
     if layout.grade_column != "grade" and layout.grade_column not in row.cells:
+        return []
+    if row.cells.get(layout.grade_column) == UNJUDGED:
         return []
     unlabelled = Annotation(
         where=row.where,

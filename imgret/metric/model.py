@@ -4,9 +4,11 @@ A tile's vector is its look followed by its heat. The look is a unit vector of t
 
 - whitened coordinates: the descriptor, in the directions that tell kinds of ground apart;
 - diffusion coordinates: where the tile lies on a graph of anchors, which are typical tiles;
-- one value for rarity: how far the tile lies from the anchors.
+- one value for rarity.
 
-"Crowding" is a tile's mean cosine similarity to the anchors near it. A rare tile has little.
+"Crowding" is a tile's mean cosine similarity to the anchors near it. The more crowded a tile, the
+more of its length goes to its diffusion coordinates, which gather a common kind of ground into one
+place. A rare tile would only be swept up with the nearest common kind, so it keeps to the rest.
 """
 
 from dataclasses import dataclass, fields
@@ -24,27 +26,27 @@ LOOK_SIZE = WHITENED + DIFFUSED + 1
 SIZE = LOOK_SIZE + heat.SIZE
 LOOK = slice(0, LOOK_SIZE)
 HEAT = slice(LOOK_SIZE, SIZE)
-_RARITY = LOOK_SIZE - 1
+RARITY = LOOK_SIZE - 1
 # Vectors are whole multiples of this, so that they are stored exactly in 16 bits. Those then reach
 # to 16 either side of zero, which holds the greatest value of heat.
 STEP = np.float32(1 / 2048)
+# How many tiles stand for ordinary ground. More gave no better maps.
+BACKGROUND = 128
 
 # These three were found by tuning on EuroSAT and UC Merced.
 # How many of its nearest anchors a tile is linked to.
 LINKS = 7
 # The links are weighed by a softmax of cosine similarity, at this temperature.
-_LINK_TEMPERATURE = 0.11
+_LINK_TEMPERATURE = 0.12
 # How many of its nearest anchors measure a tile's crowding.
-_CROWDING_ANCHORS = 12
+_CROWDING_ANCHORS = 16
 
-# The nearest anchors are left out of the crowding: a tile of the sample may have made them itself.
-_OWN_ANCHORS = 2
-# In standard deviations of crowding. The limit keeps rarity from swamping the rest of the look.
-_MAX_RARITY = 4
+# A tile of the sample may have made its nearest anchors itself, so they cannot show it is novel.
+OWN_ANCHORS = 2
 # Added to a length before dividing by it, so that a row of zeros stays zero.
 _LENGTH_FLOOR = np.float32(1e-9)
 # The large arrays, which are stored as float16.
-_HALF_PRECISION = ("axes", "anchors", "anchor_coordinates")
+_HALF_PRECISION = ("axes", "anchors", "anchor_coordinates", "background")
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -59,27 +61,45 @@ class AnchorLinks(NamedTuple):
     Attributes:
         anchors: The indices of each tile's `LINKS` nearest anchors, nearest first.
         weights: The weight of each of those links. A tile's weights add up to 1.
-        crowding: Each tile's crowding.
+        similarity: To each of the anchors that measure its crowding, nearest first.
     """
 
     anchors: np.ndarray
     weights: np.ndarray
-    crowding: np.ndarray
+    similarity: np.ndarray
+
+    def mean_of(self, by_anchor: np.ndarray) -> np.ndarray:
+        """Each tile's weighted mean of its anchors' rows."""
+        return np.asarray(self.weights[:, None] @ by_anchor[self.anchors])[:, 0]
+
+    def crowding(self, skipped: int = 0) -> np.ndarray:
+        return np.asarray(self.similarity[:, skipped:].mean(axis=1))
 
 
-def link_to_anchors(points: np.ndarray, anchors: np.ndarray) -> AnchorLinks:
-    """Link each point to its nearest anchors. Both are whitened unit vectors."""
-    similarity = points @ anchors.T
-    candidates = np.argpartition(similarity, -_CROWDING_ANCHORS, axis=1)[:, -_CROWDING_ANCHORS:]
-    order = np.argsort(-np.take_along_axis(similarity, candidates, axis=1), axis=1)
+def link_to_anchors(
+    points: np.ndarray,
+    anchors: np.ndarray,
+    handicaps: np.ndarray,
+    temperature: float = _LINK_TEMPERATURE,
+) -> AnchorLinks:
+    """Link whitened unit vectors to the anchors that are most similar, less their `handicaps`."""
+    nearness = points @ anchors.T
+    nearness -= handicaps
+    candidates = np.argpartition(nearness, -_CROWDING_ANCHORS, axis=1)[:, -_CROWDING_ANCHORS:]
+    order = np.argsort(-np.take_along_axis(nearness, candidates, axis=1), axis=1)
     nearest = np.take_along_axis(candidates, order, axis=1)
-    nearest_similarity = np.take_along_axis(similarity, nearest, axis=1)
-    weights = np.exp(nearest_similarity[:, :LINKS] / np.float32(_LINK_TEMPERATURE))
+    nearness = np.take_along_axis(nearness, nearest, axis=1)
+    weights = np.exp(nearness[:, :LINKS] / np.float32(temperature))
     return AnchorLinks(
         anchors=nearest[:, :LINKS],
         weights=weights / weights.sum(axis=1, keepdims=True),
-        crowding=nearest_similarity[:, _OWN_ANCHORS:].mean(axis=1),
+        similarity=nearness + handicaps[nearest],
     )
+
+
+def signs_of_commonness(links: AnchorLinks, diffused: np.ndarray) -> np.ndarray:
+    """Two columns: each tile's crowding, and how well its anchors' diffusion coordinates agree."""
+    return np.stack([links.crowding(), np.sqrt(np.vecdot(diffused, diffused))], 1)
 
 
 @dataclass(frozen=True)
@@ -98,12 +118,16 @@ class Metric:
         inner_centre: The sample's mean on the principal axes, which is subtracted before whitening.
         whitening: The matrix from principal to whitened coordinates, as (axes, whitened size).
         anchors: Cluster centres of the whitened sample, one unit vector a row. A tiny archive has
-            none, and then the three fields below are not used.
+            none, and then the five fields below are not used.
         anchor_coordinates: What each anchor adds to the tiles linked to it: a pull toward itself in
             the first `WHITENED` columns, then its `DIFFUSED` diffusion coordinates.
-        crowding: Three numbers: the mean and the standard deviation of crowding in the sample, and
-            the weight of the rarity value.
+        handicaps: What each anchor loses in the contest for a tile's links. One among many others
+            loses most, so that rare tiles are linked to their own few.
+        commonness: The two factors and the constant that turn `signs_of_commonness` into log odds.
+        weights: That of the diffusion coordinates in a rare tile, what it gains in a common one,
+            and the rarity value of a rare tile.
         novelty: The crowding below which a tile counts as novel. Few tiles of the sample are.
+        background: The looks of a few tiles of the sample, which stand for ordinary ground.
     """
 
     centre: np.ndarray
@@ -114,8 +138,11 @@ class Metric:
     whitening: np.ndarray
     anchors: np.ndarray
     anchor_coordinates: np.ndarray
-    crowding: np.ndarray
+    handicaps: np.ndarray
+    commonness: np.ndarray
+    weights: np.ndarray
     novelty: np.ndarray
+    background: np.ndarray
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """Turn decoded descriptors into unit vectors on the principal axes."""
@@ -134,19 +161,30 @@ class Metric:
             Unit vectors as (tiles, LOOK_SIZE), and how many of the tiles are novel: so far from the
             anchors that, if there are many, the metric is due for a refit.
         """
-        whitened = self.whiten(self.project(values))
+        return self.look_of_whitened(self.whiten(self.project(values)))
+
+    def look_of_whitened(self, whitened: np.ndarray) -> tuple[np.ndarray, int]:
         look = np.zeros((len(whitened), LOOK_SIZE), np.float32)
         look[:, : whitened.shape[1]] = whitened
         if not len(self.anchors):
             return look, 0
-
-        links = link_to_anchors(whitened, self.anchors)
-        from_anchors = links.weights[:, None] @ self.anchor_coordinates[links.anchors]
-        look[:, :_RARITY] += from_anchors[:, 0]
+        links = self._links(whitened)
+        look[:, :RARITY] += links.mean_of(self.anchor_coordinates)
         look[:, :WHITENED] = unit(look[:, :WHITENED])
-        look[:, _RARITY] = self._rarity(links.crowding)
-        novel_tiles = int((links.crowding < self.novelty).sum())
-        return unit(look), novel_tiles
+        self._weigh(look, links)
+        return unit(look), int((links.crowding(OWN_ANCHORS) < self.novelty).sum())
+
+    def _links(self, whitened: np.ndarray) -> AnchorLinks:
+        return link_to_anchors(whitened, self.anchors, self.handicaps)
+
+    def _weigh(self, look: np.ndarray, links: AnchorLinks) -> None:
+        """Scale the diffusion coordinates and fill in the rarity, by how common each tile is."""
+        diffused = look[:, WHITENED:RARITY]
+        log_odds = signs_of_commonness(links, diffused) @ self.commonness[:2] + self.commonness[2]
+        commonness = (1 + np.tanh(log_odds / 2)) / 2
+        if_rare, gain, rarity = self.weights
+        diffused *= (if_rare + gain * commonness)[:, None]
+        look[:, RARITY] = rarity * (1 - commonness)
 
     def vectors(self, values: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, int]:
         """Make the vectors that an archive stores: each tile's look, then its heat.
@@ -170,14 +208,13 @@ class Metric:
         with path.open("wb") as stream:
             np.savez(stream, **arrays)
 
-    @classmethod
-    def load(cls, path: Path) -> "Metric":
-        """Read a file that `save` wrote."""
+    @staticmethod
+    def load(path: Path) -> "Metric":
+        """Read a file that `save` wrote, in any archive format."""
         with np.load(path) as stored:
-            arrays = {field.name: stored[field.name].astype(np.float32) for field in fields(cls)}
-        return cls(**arrays)
+            arrays = {name: stored[name].astype(np.float32) for name in stored}
+        if "crowding" in arrays:
+            from imgret.metric.format_1 import metric_of_format_1
 
-    def _rarity(self, crowding: np.ndarray) -> np.ndarray:
-        """Return zero for a tile of usual or greater crowding, and more the less it has."""
-        mean, std, weight = self.crowding
-        return weight * np.clip((mean - crowding) / std, 0, _MAX_RARITY)
+            return metric_of_format_1(arrays)
+        return Metric(**arrays)

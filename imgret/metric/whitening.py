@@ -55,14 +55,14 @@ def neighbour_graph(points: np.ndarray, same_place: Pairs, count: int) -> sparse
 
 
 def whitening_matrix(
-    sample: np.ndarray, graph: sparse.csr_array, *, noise_floor: float, signal_floor: float
+    sample: np.ndarray, graph: sparse.csr_array, other_noise: np.ndarray, signal_floor: float
 ) -> np.ndarray:
     """Find the directions in which the sample varies most, for how much its neighbours differ.
 
     Args:
         sample: Tiles on the principal axes, one a row.
         graph: The result of `neighbour_graph` for the same tiles.
-        noise_floor: See `fit.Recipe`.
+        other_noise: A covariance to add to the neighbours', in units of their mean variance.
         signal_floor: See `fit.Recipe`.
 
     Returns:
@@ -70,7 +70,7 @@ def whitening_matrix(
     """
     noise = _neighbour_covariance(sample, graph)
     mean_noise = np.trace(noise) / len(noise) + _MIN_NOISE
-    noise += noise_floor * mean_noise * np.eye(len(noise))
+    noise += mean_noise * other_noise
 
     # Each direction comes scaled to unit noise, so its variance is a ratio of signal to noise.
     covariance = np.atleast_2d(np.cov(sample.T))

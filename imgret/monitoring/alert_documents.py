@@ -13,12 +13,12 @@ from imgret.archive.watch_table import Json
 from imgret.heat.wording import area_words, heat_words
 from imgret.io.files import fingerprint, replacing
 from imgret.monitoring.watches import Watch
-from imgret.search.hits import make_hits
+from imgret.search.hits import WINDOW, make_hits
 from imgret.search.lines import Lines
-from imgret.search.views import setting_of
+from imgret.search.views import setting_of, views_of
 
 # These belong to a place in a ranking, which an alert does not have.
-_NOT_IN_ALERTS = ("rank", "heat_distance", "look_distance")
+_NOT_IN_ALERTS = ("rank", "heat_distance", "look_distance", "probability")
 
 
 def picture_path(folder: Path, alert_id: str) -> Path:
@@ -42,10 +42,11 @@ def make_alert(snapshot: Snapshot, watch: Watch, alert_id: str, line: Lines, **m
 
     (hit,) = make_hits(snapshot, line, None)
     path = picture_path(snapshot.folder, alert_id)
+    left_out = {*_NOT_IN_ALERTS, *(() if hit.match else ("match", *WINDOW))}
     document = {
         "id": alert_id,
         "watch": watch.name,
-        **{name: value for name, value in vars(hit).items() if name not in _NOT_IN_ALERTS},
+        **{name: value for name, value in vars(hit).items() if name not in left_out},
         "threshold": watch.threshold,
         "metric_version": watch.metric_version,
         "picture": str(path),
@@ -53,6 +54,8 @@ def make_alert(snapshot: Snapshot, watch: Watch, alert_id: str, line: Lines, **m
         **more,
     }
     view = setting_of(snapshot, int(line.rows[0]), line.events[0])
+    if hit.match:
+        (view,) = views_of(snapshot, line)
     with replacing(path) as temporary:
         temporary.write_bytes(png(captioned(outlined(snapshot, view), _sentences(document))))
     return document | {"text": text_of(document)}
@@ -69,6 +72,10 @@ def _sentences(alert: Mapping[str, Any]) -> list[str]:
     heat = heat_words(alert)
     if alert.get("change"):
         headline = f"{alert['place']}: {alert['change_words']}"
+    elif count := alert.get("matches"):
+        headline = (
+            f"{where}: {'a match' if count == 1 else f'{count} matches'} for {alert['watch']}"
+        )
     else:
         headline = f"{where}: {'heat' if alert['hot_area'] else 'a match for ' + alert['watch']}"
     if alert.get("place_hot_area", 0) > (alert["hot_area"] or 0):

@@ -10,6 +10,7 @@ from imgret.archive.watch_table import Json, WatchRecord
 from imgret.errors import ImgretError
 from imgret.monitoring.change_alerts import alerts_of_change
 from imgret.monitoring.match_alerts import Matcher, alerts_of_matches
+from imgret.monitoring.thing_alerts import ThingMatcher
 from imgret.monitoring.watches import Watch, with_whole_counter_examples
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ def _alerts(snapshot: Snapshot, record: WatchRecord) -> list[Json]:
     if (watch.on or watch.min_area) and (cause := snapshot.settings.why_no_heat()):
         raise ImgretError(f"it cannot see heat in this archive: {cause}.")
     scenes.sort(key=lambda scene: scene.date or "")
+    if watch.group == "match":
+        return alerts_of_matches(snapshot, watch, scenes, ThingMatcher(snapshot, record))
     matcher = Matcher(snapshot, record) if watch.like else None
     if matcher and not watch.on:
         return alerts_of_matches(snapshot, watch, scenes, matcher)

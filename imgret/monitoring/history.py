@@ -92,7 +92,7 @@ class History(list[Observation]):
 
 def history(snapshot: Snapshot, options: HistoryOptions) -> History:
     examples = resolve_all(options.like, options, snapshot)
-    ranker = ranker_of(examples) if examples else None
+    ranker = ranker_of(examples, (), snapshot) if examples else None
     tests = [one for one in Filter.of(options).on_figures(snapshot) if one.field not in POSITION]
     return history_of(snapshot, site_of(snapshot, options), Events(snapshot), tests, ranker)
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,8 @@ from imgret.archive.watch_table import Json, WatchRecord
 from imgret.index.base import CHUNK
 from imgret.monitoring.alert_documents import largest_of, make_alert, scene_alert_id
 from imgret.monitoring.repeats import is_same_observation, is_shown_whole
-from imgret.monitoring.sites import Site
+from imgret.monitoring.sites import Site, watched_rows
+from imgret.monitoring.thing_alerts import ThingMatcher
 from imgret.monitoring.watches import Watch
 from imgret.search.events import Event
 from imgret.search.grouping import ByEvent
@@ -30,18 +32,15 @@ class Matcher:
         self._metric = snapshot.load_metric(record.metric)
         examples = vectors_of(record.descriptors, record.tiles, self._metric, snapshot.settings)
         like, unlike = np.split(examples, [len(watch.like)])
-        self._ranker = ranker_for(like, unlike)
+        background = self._metric.background if watch.has_background else None
+        self._ranker = ranker_for(like, unlike, background=background)
         self._events = ByEvent(snapshot, watch.filter())
         self._sites = [Site.at(snapshot, snapshot.places.named(name)) for name in watch.places]
 
     def matches(self, serial: int) -> dict[int, float]:
         """The distance of each of a scene's tiles that matches, by row, the nearest first."""
         snapshot = self._snapshot
-        rows = snapshot.rows_of(serial)
-        if self._events.allowed is not None:
-            rows = rows[self._events.allowed[rows]]
-        if self._sites:
-            rows = rows[np.any([np.isin(rows, site.rows) for site in self._sites], 0)]
+        rows = watched_rows(snapshot.rows_of(serial), self._events.allowed, self._sites)
         if self._watch.needs_heat or self._watch.min_area:
             rows = rows[snapshot.tiles(rows)["hot_pixels"] > 0]
         if not len(rows):
@@ -51,9 +50,13 @@ class Matcher:
         order = order[distances[order] <= self._watch.threshold]
         return dict(zip(rows[order].tolist(), distances[order].tolist(), strict=True))
 
-    def lines(self, rows: Sequence[int]) -> Lines:
+    def lines_in(self, serial: int) -> Lines | None:
         """The events of matching tiles that are large enough, and of the watch's own places."""
-        lines = self._events.lines(np.array(rows), sys.maxsize)
+        if not (distances := self.matches(serial)):
+            return None
+        lines = self._events.lines(np.array(list(distances)), sys.maxsize)
+        nearest = np.array([distances[row] for row in lines.rows.tolist()])
+        lines = replace(lines, figures=lines.figures | {"distance": nearest})
         lines = lines[~(lines.figures["hot_area"] < self._watch.min_area)]
         if not self._sites:
             return lines
@@ -72,7 +75,7 @@ class Matcher:
 
 
 def alerts_of_matches(
-    snapshot: Snapshot, watch: Watch, scenes: Sequence[SceneRecord], matcher: Matcher
+    snapshot: Snapshot, watch: Watch, scenes: Sequence[SceneRecord], matcher: Matcher | ThingMatcher
 ) -> list[Json]:
     """One for each matching scene, unless all that matches has been told already."""
     earlier = [alert for alert, _ in snapshot.catalogue.alerts.of(watch.name)]
@@ -89,24 +92,20 @@ def alerts_of_matches(
         return scene.arrival <= watch.since or is_saved_again or is_told
 
     for scene in scenes:
-        if is_old(scene) or not (distances := matcher.matches(scene.serial)):
+        if is_old(scene) or not (lines := matcher.lines_in(scene.serial)):
             continue
         old = list(filter(is_old, scenes_on(scene.date)))
         if any(is_same_observation(scene, other) for other in old):
             continue
-        lines = matcher.lines(list(distances))
         is_new = [
             not (event and (event in reported or is_shown_whole(event, old)))
             for event in lines.events
         ]
         if lines := lines[np.array(is_new, bool)]:
-            largest = largest_of(lines)
-            reported.update(filter(None, largest.events))
-            told_ids.add(scene_alert_id(watch, scene))
-            distance = distances[largest.tiles[0][0]]
-            alerts.append(
-                make_alert(
-                    snapshot, watch, scene_alert_id(watch, scene), largest, distance=distance
-                )
-            )
+            shown = lines[:1] if watch.group == "match" else largest_of(lines)
+            reported.update(filter(None, shown.events))
+            alert_id = scene_alert_id(watch, scene)
+            told_ids.add(alert_id)
+            count = {"matches": len(lines)} if watch.group == "match" else {}
+            alerts.append(make_alert(snapshot, watch, alert_id, shown, **count))
     return alerts

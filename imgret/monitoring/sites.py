@@ -178,3 +178,10 @@ def _refuse_scattered(tiles: np.ndarray) -> None:
             f"These tiles lie {extent_km:,.0f} km or more apart. "
             "Narrow --where to one place, or add --place."
         )
+
+
+def watched_rows(rows: np.ndarray, allowed: np.ndarray | None, sites: Sequence[Site]) -> np.ndarray:
+    """Those of some rows that a filter allows and, if there are any sites, that lie at one."""
+    if allowed is not None:
+        rows = rows[allowed[rows]]
+    return rows[np.any([np.isin(rows, site.rows) for site in sites], 0)] if sites else rows

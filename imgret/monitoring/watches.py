@@ -6,7 +6,7 @@ cannot move its threshold.
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -19,33 +19,24 @@ from imgret.archive.watch_table import WatchRecord
 from imgret.errors import ImgretError, InputError
 from imgret.heat.block import asks_for_heat, heat_block
 from imgret.heat.confidence import LIKELY
-from imgret.index.scan import Scan
 from imgret.io.acceptance import accept
 from imgret.io.remote import is_remote
-from imgret.metric.model import HEAT, LOOK
+from imgret.metric.model import LOOK
+from imgret.monitoring.thresholds import Proposer
 from imgret.options.kinds import listed
 from imgret.options.receivers import check_receiver, shown
 from imgret.options.watch import CHANGES, WatchOptions
 from imgret.search.filters import Filter
 from imgret.search.grouping import ByEvent
-from imgret.search.rankers import Ranker, seek_heat
+from imgret.search.rankers import seek_heat
 from imgret.search.resolved import Resolved, ranker_of
 from imgret.search.resolving import resolve, resolve_all
 from imgret.tiles.record import AS_PIXELS, TILE, blank_tiles
 
 log = logging.getLogger(__name__)
 
-# With a cold example, the proposed threshold lets this share of the archive's tiles through.
-LOOK_SHARE = 0.002
-# A tile this near is the example itself, but for rounding.
-SAME_TILE = 0.02
-# What several examples give where neither they nor the counter-examples have a say.
-UNDECIDED = 1.0
 # A config's entry is stored with all these keys, and with others only where it gives them.
 _ALWAYS_DECLARED = ("name", "like", "unlike", "within", "bbox", "where", "notify")
-
-# Gives a threshold for a ranker, and says where it came from.
-Proposer = Callable[[Snapshot, Ranker], tuple[float, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +54,8 @@ class Watch:
         places: The names of those that it is limited to.
         on: The changes that it tells of; none if it tells of every match.
         min_area: The least heat that counts, in square metres.
+        group: "match" if it looks for things of its examples' size and shape, else "tile".
+        has_background: Whether cold examples are set against ordinary ground. Format 1's were not.
         since: The serial of the last scene that came before it.
     """
 
@@ -81,6 +74,8 @@ class Watch:
     on: Sequence[str] = ()
     min_area: float = 0
     since: int = 0
+    group: str = "tile"
+    has_background: bool = False
 
     @classmethod
     def of(cls, record: WatchRecord) -> "Watch":
@@ -103,22 +98,6 @@ def declaration(options: WatchOptions) -> str:
     if isinstance(options.bbox, list):
         entry["bbox"] = [float(edge) for edge in options.bbox]
     return json.dumps(entry, separators=(",", ":"), ensure_ascii=False, default=str)
-
-
-def propose_threshold(snapshot: Snapshot, ranker: Ranker) -> tuple[float, str]:
-    if seek_heat(ranker.like):
-        cooled = ranker.like.copy()
-        cooled[:, HEAT] = 0
-        threshold = float(ranker.distances(cooled).min())
-        if len(ranker.unlike) and threshold > UNDECIDED:
-            return UNDECIDED, "halfway between the examples and the counter-examples"
-        return threshold, "the gap between hot and cold tiles"
-    distances = Scan(snapshot, ranker, snapshot.live_rows()).distances
-    others = np.sort(distances[distances > SAME_TILE])
-    if not len(others):
-        raise InputError("The archive is too small to propose a threshold. Give one with --within.")
-    threshold = float(others[int(LOOK_SHARE * len(others))])
-    return threshold, f"the nearest {LOOK_SHARE:.1%} of the archive"
 
 
 def add_watch(
@@ -153,26 +132,57 @@ def add_watch(
         raise InputError(f"A watch cannot see heat in this archive: {cause}.")
     _check_conditions(watch.filter(), snapshot)
     examples: tuple[Resolved, ...] = ()
+    model = None
     if options.like:
-        watch, examples = _with_examples(watch, options, snapshot, propose)
+        snapshot.require_tiles()
+        if options.group == "match":
+            watch, model = _with_matches(watch, options, snapshot, propose)
+        if not model:
+            watch, examples = _with_examples(watch, options, snapshot, propose)
     accept(watch.notify)
-    catalogue.watches.put(
-        _record(watch, examples, snapshot, earlier.last_scene if earlier else start)
-    )
+    record = _record(watch, examples, snapshot, earlier.last_scene if earlier else start)
+    catalogue.watches.put(replace(record, model=model))
     return watch.without_secrets()
+
+
+def _with_matches(
+    watch: Watch, options: WatchOptions, snapshot: Snapshot, propose: Proposer
+) -> tuple[Watch, bytes | None]:
+    """It is left as it is, with no model, if its examples cannot be sought as matches."""
+    from imgret.search.matches.asking import Instead, seek
+    from imgret.search.matches.lines import ByMatch
+
+    sought = seek(snapshot, options.like, options.unlike, options)
+    if isinstance(sought, Instead):
+        sought.told(sought.group)
+        return watch, None
+    ByMatch(snapshot, watch.filter())
+    if options.within is None:
+        threshold, origin = propose.for_matches(snapshot, sought.finder)
+    else:
+        threshold, origin = float(options.within), "the user"
+    watch = replace(
+        watch,
+        group="match",
+        threshold=threshold,
+        threshold_from=origin,
+        like=[example.example for example in sought.like],
+        unlike=[example.example for example in sought.unlike],
+        metric_version=snapshot.metric_version,
+    )
+    return watch, sought.finder.model.to_bytes()
 
 
 def _with_examples(
     watch: Watch, options: WatchOptions, snapshot: Snapshot, propose: Proposer
 ) -> tuple[Watch, tuple[Resolved, ...]]:
-    snapshot.require_tiles()
     like = resolve_all(options.like, options, snapshot)
-    if options.within is None:
+    if options.within is None and all(one.tiles["confidence"].any() for one in like):
         like = tuple(map(_taken_as_hot, like))
     unlike = resolve_all(options.unlike, options, snapshot, counter=True)
-    ranker = ranker_of(like, unlike)
+    ranker = ranker_of(like, unlike, snapshot)
     if options.within is None:
-        threshold, origin = propose(snapshot, ranker)
+        threshold, origin = propose.for_tiles(snapshot, ranker)
     else:
         threshold, origin = float(options.within), "the user"
     _refuse_unseen_heat(options, snapshot, threshold)
@@ -183,6 +193,7 @@ def _with_examples(
         like=[example.example for example in like],
         unlike=[example.example for example in unlike],
         metric_version=snapshot.metric_version,
+        has_background=True,
         needs_heat=options.within is None and not options.annotations and seek_heat(ranker.like),
     )
     return watch, like + unlike
@@ -205,7 +216,7 @@ def _refuse_unseen_heat(options: WatchOptions, snapshot: Snapshot, threshold: fl
 
 def _taken_as_hot(example: Resolved) -> Resolved:
     """For a watch, the faintest candidate makes an example of heat: a miss costs it the most."""
-    if not example.tiles["confidence"].any() or asks_for_heat(example.tiles).all():
+    if asks_for_heat(example.tiles).all():
         return example
     tiles = example.tiles.copy()
     tiles["confidence"] = LIKELY

@@ -29,7 +29,11 @@ class ScoringOptions(DistanceOptions):
     )
     level: Annotated[
         str | None,
-        Option(Choice("tile", "scene", "object"), "What is ranked.", otherwise="what is annotated"),
+        Option(
+            Choice("tile", "scene", "object", "match"),
+            "What is ranked.",
+            otherwise="what is annotated",
+        ),
     ] = None
     queries: Annotated[
         PathLike | None,
@@ -88,6 +92,17 @@ class ScoringOptions(DistanceOptions):
         Option(Choice("trec", "worst"), "For --run: as trec_eval breaks them, or against the run."),
     ] = "trec"
 
+    def check(self) -> None:
+        super().check()
+        if self.level == "match" and self.needs_tiles:
+            raise InputError(
+                "--feedback, --metric and --weight apply to tiles. Drop them, or use --level object."
+            )
+
+    @property
+    def needs_tiles(self) -> bool:
+        return bool(self.feedback or self.metric != "euclidean" or self.weight)
+
     @property
     def cutoffs(self) -> tuple[int, ...]:
         """The user's own comes last."""
@@ -139,6 +154,7 @@ class EvaluateOptions(ScoringOptions):
     ] = None
 
     def check(self) -> None:
+        super().check()
         of_archive = [self.archive, self.annotations]
         of_run = [self.run, self.qrels]
         if not ((all(of_archive) and not any(of_run)) or (all(of_run) and not any(of_archive))):

@@ -27,7 +27,7 @@ class Example:
             reflectance, or bytes for a picture. Without it, the archive's own scenes at `place`
             or `area` on `date`.
         window: Column, row, width and height in the source's pixels.
-        area: A box or polygon, as for `bbox`. Its bounding window is what is described.
+        area: A box or polygon, as for `bbox`. What lies inside it is described.
         place: Longitude and latitude.
         date: A day, month or year, for `place` or `area`.
         bands: The bands of an array, or of a file that does not name them; by default the
@@ -35,6 +35,7 @@ class Example:
         scale: Reflectance = scale * value + offset.
         offset: See `scale`.
         name: What results call it.
+        outline: A shapely polygon within `window`, in the same pixels, if only that is meant.
     """
 
     source: Any = None
@@ -46,6 +47,7 @@ class Example:
     scale: float | None = None
     offset: float | None = None
     name: str = ""
+    outline: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bands", as_names(self.bands))
@@ -57,7 +59,7 @@ class Example:
 
 
 class HasTile(Protocol):
-    """A hit, which stands for its tile."""
+    """A hit, which stands for its tile or, if it is a match, for its box."""
 
     @property
     def tile(self) -> str: ...
@@ -81,6 +83,8 @@ def parse_example(example: ExampleLike) -> Example:
     if isinstance(example, str | os.PathLike):
         text = os.fspath(example)
         return replace(_from_text(text), name=text)
+    if match := getattr(example, "match", None):
+        return parse_example(match)
     return Example(getattr(example, "tile", example))
 
 

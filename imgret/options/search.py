@@ -29,8 +29,14 @@ class QueryOptions(DistanceOptions, ExampleFiles, Filters, HitOutputs):
     within: Annotated[
         float | None, Option(Number(0), "Only hits at this distance or less.", metavar="T")
     ] = None
-    group: Group = "tile"
-    exact: Annotated[bool, Option(Flag(), "Scan every tile instead of using Annoy.")] = False
+    group: Annotated[
+        str,
+        Option(
+            Choice("tile", "scene", "event", "match"),
+            "One line for each of these. A match is a window of the example's own size and shape.",
+        ),
+    ] = "tile"
+    exact: Annotated[bool, Option(Flag(), "Compare every tile, and take no short cut.")] = False
     other_scenes: Annotated[bool, Option(Flag(), "Leave out the examples' own scenes.")] = False
     other_places: Annotated[bool, Option(Flag(), "Leave out the examples' own places.")] = False
 
@@ -40,6 +46,8 @@ class QueryOptions(DistanceOptions, ExampleFiles, Filters, HitOutputs):
             raise InputError(
                 "A query needs an example. Give one with --like, or list the exact matches."
             )
+        if self.group == "match" and (self.metric != "euclidean" or self.weight):
+            raise InputError("--metric and --weight do not apply to --group match. Drop them.")
         if self.output:
             inputs = [*listed(self.like), *listed(self.unlike), self.bbox]
             refuse_overwriting(listed(self.output), inputs)

@@ -10,7 +10,7 @@ from imgret.errors import InputError
 from imgret.io.paths import PathLike
 from imgret.options.declaration import Option, Options
 from imgret.options.examples import ExampleFiles, Like, Unlike
-from imgret.options.kinds import File, Flag, Kind, Many, Names, Number, as_names
+from imgret.options.kinds import Choice, File, Flag, Kind, Many, Names, Number, as_names
 from imgret.options.receivers import Notify
 from imgret.options.shared import FOLDERS, Bbox, Where, Writing
 
@@ -48,6 +48,12 @@ class WatchOptions(ExampleFiles, Writing):
     like: Like = ()
     unlike: Unlike = ()
     _: KW_ONLY
+    group: Annotated[
+        str,
+        Option(
+            Choice("tile", "match"), "Match: look for things of the example's own size and shape."
+        ),
+    ] = "tile"
     place: Annotated[
         Sequence[str],
         Option(Many(Kind()), "Watch only this place of the archive.", metavar="NAME"),
@@ -84,6 +90,10 @@ class WatchOptions(ExampleFiles, Writing):
             raise InputError("A watch needs an example or a place. Give --like, or --place.")
         if not self.like and (self.unlike or self.annotations or self.within is not None):
             raise InputError("--unlike, --within and --annotations need an example. Give --like.")
+        if self.group == "match" and (not self.like or self.on or self.min_area):
+            raise InputError(
+                "--group match is for cold things. Give --like, and no --on or --min-area."
+            )
         if self.place and self.bbox is not None:
             raise InputError("Give --place or --bbox, not both.")
         if self.annotations and self.within is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from imgret.archive.snapshot import Snapshot
-from imgret.pictures.rendering import MARK, placeholder, render_with_heat, squared
+from imgret.pictures.rendering import MARK, draw_outline, placeholder, render_with_heat, squared
 from imgret.pictures.tiles import Unseen, read_views
 from imgret.pictures.views import View
 
@@ -41,6 +41,8 @@ def outlined(snapshot: Snapshot, view: View, side: int = SIDE) -> Image.Image:
     picture = squared(ground, side)
     if hot.getbbox():
         picture.paste(MARK[:3], mask=_outline(squared(hot.convert("RGBA"), side)))
+    if view.outline:
+        draw_outline(picture, view.outline, view.box, grid.south_up)
     if metres := grid.pixel_metres():
         across = view.box.width * metres[0]
         _draw_scale(picture, across * max(ground.size) / ground.width)

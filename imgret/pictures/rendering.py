@@ -3,12 +3,14 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from imgret.errors import ChangedSourceError, SceneError
 from imgret.features.colours import as_bytes, brightness, channels
+from imgret.geo.box import Box
 from imgret.scenes.sensors import SHORT_WAVE
 
 # Cyan, which no ground has in short-wave infrared colours.
@@ -16,6 +18,9 @@ MARK = (0, 255, 255, 255)
 # Darker than the network's stretch, so that lava keeps its colours and cloud its shape.
 INFRARED_EXPOSURE = 0.6
 _BACKDROP = (43, 47, 54)
+# Yellow on a dark edge shows on any ground.
+_OUTLINE = (255, 225, 0)
+_OUTLINE_WIDTH = 2
 _FAINT_TEXT = (190, 190, 190)
 # Higher levels take several times as long, for a file that is hardly smaller.
 _PNG_COMPRESSION = 3
@@ -59,6 +64,17 @@ def squared(picture: Image.Image, size: int) -> Image.Image:
     square = Image.new("RGB", (size, size), _BACKDROP)
     square.paste(picture, ((size - width) // 2, (size - height) // 2), picture)
     return square
+
+
+def draw_outline(square: Image.Image, outline: Any, shown: Box, south_up: bool = False) -> None:
+    """Draw a polygon on the `squared` picture of a box. Both are in the same pixels."""
+    points = np.array(outline.exterior.coords)
+    points -= (shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2
+    points *= square.width / max(shown.width, shown.height) * np.array([1, -1 if south_up else 1])
+    path = (points + square.width / 2).ravel().tolist()
+    draw = ImageDraw.Draw(square)
+    draw.line(path, _BACKDROP, _OUTLINE_WIDTH + 2, "curve")
+    draw.line(path, _OUTLINE, _OUTLINE_WIDTH, "curve")
 
 
 def placeholder(size: int, cause: SceneError) -> Image.Image:

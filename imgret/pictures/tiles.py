@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -17,7 +17,7 @@ from imgret.errors import ChangedSourceError, SceneError
 from imgret.geo.box import Box
 from imgret.geo.tiling import MAX_TILE_SPAN
 from imgret.pictures.heat import hot_mask
-from imgret.pictures.rendering import placeholder, render, render_with_heat, squared
+from imgret.pictures.rendering import draw_outline, placeholder, render, render_with_heat, squared
 from imgret.pictures.views import View, tile_views
 from imgret.scenes.pixels import Reader
 
@@ -39,6 +39,12 @@ class ExampleTile(Protocol):
 
     @property
     def roles(self) -> Sequence[str]: ...
+
+    @property
+    def outline(self) -> Any: ...
+
+    @property
+    def view(self) -> View | None: ...
 
 
 class Seen(NamedTuple):
@@ -142,9 +148,13 @@ def pictures_of(
                 changes[views[outcome.position].scene.serial] = outcome.error
             continue
         picture = render_with_heat(outcome.values, outcome.hot, snapshot.settings.bands, view)
-        if views[outcome.position].scene.scene.grid.south_up:
+        shown = views[outcome.position]
+        south_up = shown.scene.scene.grid.south_up
+        if south_up:
             picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
-        pictures[outcome.position] = squared(picture, size)
+        pictures[outcome.position] = picture = squared(picture, size)
+        if shown.outline:
+            draw_outline(picture, shown.outline, shown.box, south_up)
     for change in changes.values():
         log.warning("No picture: %s.", change)
     return [pictures[position] for position in range(len(views))]
@@ -157,6 +167,11 @@ def tile_pictures(
 
 
 def example_picture(snapshot: Snapshot, example: ExampleTile, view: str, size: int) -> Image.Image:
+    if example.view:
+        return pictures_of(snapshot, [example.view], view, size)[0]
     if example.pixels is None:
         return tile_pictures(snapshot, np.array([example.row]), view, size)[0]
-    return squared(render(example.pixels, example.roles, view), size)
+    picture = squared(render(example.pixels, example.roles, view), size)
+    if example.outline:
+        draw_outline(picture, example.outline, Box.of_size(*example.pixels.shape[:0:-1]))
+    return picture

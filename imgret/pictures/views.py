@@ -1,7 +1,7 @@
 """What a picture shows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from imgret.geo.box import Box
 
 
 class View(NamedTuple):
-    """A box of a scene. Where it passes the scene's edge, `neighbours` fill it in."""
+    """A box of a scene. Where it passes the scene's edge, `neighbours` fill it in.
+
+    An `outline` in the scene's pixels is drawn on its picture.
+    """
 
     scene: SceneRecord
     box: Box
     neighbours: Sequence[SceneRecord] = ()
+    outline: Any = None
 
 
 def tile_views(snapshot: Snapshot, rows: np.ndarray) -> list[View]:

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgret.archive.snapshot import Snapshot
-from imgret.evaluation.cases import pick_cases
+from imgret.evaluation.cases import Shown, pick_cases
 from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
 from imgret.evaluation.result import Evaluation
 from imgret.heat.wording import pixel_words
 from imgret.io.files import output_file
 from imgret.io.paths import PathLike
 from imgret.pictures.rendering import png
-from imgret.pictures.tiles import tile_pictures
+from imgret.pictures.tiles import pictures_of
+from imgret.pictures.views import tile_views
 from imgret.report.pages import render_page
 from imgret.report.plots import evaluation_plots
 from imgret.report.summary import protocol_lines, tables
 from imgret.search.hits import Hit, make_hits
 from imgret.search.lines import Lines
+from imgret.search.views import view_of_outline
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,11 @@ def write_report(evaluation: Evaluation, path: PathLike, *, note: str = "") -> N
     """
     cases = None
     cards = {}
-    if evaluation.topics:
-        cases = pick_cases(evaluation.topics, evaluation.scores, evaluation.distance)
-        cards = _cards(evaluation.topics[0].items.snapshot, cases.rows())
+    if evaluation.system:
+        cases = pick_cases(
+            evaluation.topics, evaluation.scores, evaluation.system, evaluation.distance
+        )
+        cards = _cards(evaluation.topics[0].items.snapshot, cases.all_shown())
     plots = evaluation_plots(evaluation.system_results)
     page = render_page(
         "evaluation.html",
@@ -68,12 +72,16 @@ def _subtitle(protocol: ArchiveProtocol | RunProtocol) -> str:
     return f"{protocol.archive} against {protocol.annotations}{version}"
 
 
-def _cards(snapshot: Snapshot, rows: list[int]) -> dict[int, _Card]:
-    hits = make_hits(snapshot, Lines.of_tiles(snapshot, np.array(rows, int)), None)
-    pictures = tile_pictures(snapshot, np.array(rows, int))
+def _cards(snapshot: Snapshot, all_shown: list[Shown]) -> dict[Shown, _Card]:
+    rows = np.array([shown.row for shown in all_shown], int)
+    hits = make_hits(snapshot, Lines.of_tiles(snapshot, rows), None)
+    views = [
+        view_of_outline(view.scene, shown.outline) if shown.outline else view
+        for shown, view in zip(all_shown, tile_views(snapshot, rows), strict=True)
+    ]
     return {
-        row: _Card(hit, _data_url(png(picture), "image/png"))
-        for row, hit, picture in zip(rows, hits, pictures, strict=True)
+        shown: _Card(hit, _data_url(png(picture), "image/png"))
+        for shown, hit, picture in zip(all_shown, hits, pictures_of(snapshot, views), strict=True)
     }
 
 

@@ -14,11 +14,13 @@ from imgret.errors import ChangedSourceError, SceneError
 from imgret.io.files import output_file
 from imgret.io.paths import PathLike
 from imgret.options.outputs import is_folder
-from imgret.search.hits import Hit
+from imgret.search.hits import OCCASIONAL, Hit
 from imgret.search.results import Results
 
 # A table with no hit still has these columns.
-_HIT_COLUMNS = [field.name for field in fields(Hit) if field.name != "attributes"]
+_HIT_COLUMNS = [
+    field.name for field in fields(Hit) if field.name not in ("attributes", *OCCASIONAL)
+]
 # These hold text, though every hit may lack a value to show it.
 _OPTIONAL_TEXT_COLUMNS = ("date", "sensor", "place", "whereabouts")
 # A GeoPackage layer has these of its own, so a user's attribute cannot take their names.
@@ -115,7 +117,7 @@ def _write_chips(results: Results, folder: Path) -> None:
     from imgret.scenes.chips import chip_bytes
 
     snapshot = results.snapshot
-    views = results.views()
+    views = results.views(tight=True)
     tile_counts = Counter(hit.tile for hit in results)
     unseen = []
     with ExitStack() as written:
@@ -125,7 +127,7 @@ def _write_chips(results: Results, folder: Path) -> None:
                 continue
             hit = results[outcome.position]
             name = hit.tile if tile_counts[hit.tile] == 1 else f"{hit.tile}_{hit.rank}"
-            scene, box, _ = views[outcome.position]
+            scene, box = views[outcome.position][:2]
             chip = chip_bytes(outcome.values, scene.scene, box, snapshot.settings.ranges)
             written.enter_context(output_file(folder / f"{name}.tif")).write_bytes(chip)
     if unseen:

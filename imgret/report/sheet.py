@@ -88,7 +88,9 @@ def _hit_cells(results: Results, view: str) -> list[_Cell]:
     cells = []
     for hit, picture in zip(results, pictures, strict=True):
         heading = f"{hit.rank}."
-        if hit.distance is not None:
+        if hit.probability is not None:
+            heading += f" probability {hit.probability:.2f}"
+        elif hit.distance is not None:
             heading += f" distance {hit.distance:.2f}"
         heat = pixel_words(hit.hot_pixels)
         if results.lines.group == "scene" and hit.hot_pixels:

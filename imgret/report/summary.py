@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from imgret.evaluation.assessors import AssessorStudy
 from imgret.evaluation.breakdowns import Part
 from imgret.evaluation.feedback import FeedbackRound
+from imgret.evaluation.ground_truth import MATCH_QUERIES
 from imgret.evaluation.matching import Unmatched
 from imgret.evaluation.measures import Confusion, Measures
 from imgret.evaluation.protocol import ArchiveProtocol, RunProtocol
@@ -79,6 +80,12 @@ def _archive_lines(protocol: ArchiveProtocol) -> list[str]:
         f"{protocol.queries:,} queries for {sought} rank {protocol.items:,} items at "
         f"{protocol.level} level. Each leaves out {_what_is_excluded(protocol)}."
     ]
+    if protocol.level == "match":
+        lines.append(
+            "A match is right if its middle lies in an annotated object, and a second match on "
+            f"one object is passed over. Up to {MATCH_QUERIES} objects of a label are queries, "
+            "unless --queries names them."
+        )
     if protocol.unjudged_items:
         fate = _fate_of_unjudged(protocol.unjudged)
         lines.append(f"{protocol.unjudged_items:,} items are unjudged, and {fate}.")

@@ -32,6 +32,11 @@ class Distance:
         """Whether this is the distance that Annoy knows."""
         return self.kind == "euclidean" and self._scale is None
 
+    @property
+    def keeps_looks(self) -> bool:
+        """Whether looks are compared as the metric made them."""
+        return self.kind == "euclidean" and (self.weights or {}).get("look", 1) == 1
+
     def weighs(self, block: str) -> bool:
         return (self.weights or {}).get(block, 1) > 0
 

@@ -9,12 +9,16 @@ import numpy as np
 
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
+from imgret.geo.box import Box
 from imgret.search.figures import DEGREE_DIGITS
 from imgret.search.lines import Lines
 from imgret.search.persistence import past_of
 from imgret.search.rankers import Ranker, heat_and_look
 from imgret.tiles.record import tile_id
 
+WINDOW = ("col", "row", "width", "height")
+# Only some kinds of line have these, and tables of other kinds leave them out.
+OCCASIONAL = ("probability", "match")
 # Every other figure is a float.
 _TYPES = {
     "hot_pixels": int,
@@ -23,12 +27,15 @@ _TYPES = {
     "lower_bound": bool,
     "earlier_hot": int,
     "earlier_clear": int,
+    **dict.fromkeys(WINDOW, int),
 }
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A tile, a scene or an event. Its figures are those of the whole; None stands for unknown.
+    """A tile, scene, event or match. Its figures are those of the whole; None stands for unknown.
+
+    A match has its own position and distance, and the other figures of the tile under its middle.
 
     Attributes:
         rank: From 1.
@@ -62,6 +69,9 @@ class Hit:
         whereabouts: Both in words, as in "Etna, 1.2 km SE".
         earlier_hot: On how many earlier dates a hot event's spot had heat.
         earlier_clear: On how many it was seen, with heat or without.
+        probability: On a map, that it is of the kind that is sought.
+        match: The id of a match, which stands for it as an example.
+        col: The box of a match in its scene's pixels, with `row`, `width` and `height`.
     """
 
     rank: int
@@ -93,6 +103,12 @@ class Hit:
     whereabouts: str | None = None
     earlier_hot: int | None = None
     earlier_clear: int | None = None
+    probability: float | None = None
+    match: str | None = None
+    col: float | None = None
+    row: float | None = None
+    width: float | None = None
+    height: float | None = None
 
 
 def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[Hit, ...]:
@@ -102,7 +118,10 @@ def make_hits(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> tuple[
     distances = _distances(snapshot, lines, ranker)
     columns = lines.figures | past_of(snapshot, lines.events)
     figures = {name: shown(name, values) for name, values in columns.items()}
+    figures.pop("distance", None)
     figures |= _places(snapshot, lines, scenes)
+    if lines.outlines is not None:
+        figures["match"] = ids_of(snapshot, lines)
     hits = []
     for index, (row, col) in enumerate(tiles[["row", "col"]].tolist()):
         scene = scenes[index]
@@ -146,12 +165,26 @@ def _places(snapshot: Snapshot, lines: Lines, scenes: list[SceneRecord]) -> dict
     }
 
 
+def ids_of(snapshot: Snapshot, lines: Lines) -> list[str]:
+    """A match's holds its whole box, even past its scene's edge, so that its middle can be told."""
+    tile_ids = snapshot.tile_ids(lines.rows)
+    if lines.outlines is None:
+        return tile_ids
+    boxes = (Box(*outline.bounds) for outline in lines.outlines)
+    return [
+        f"{tile}@{round(box.left)},{round(box.top)},{round(box.width)},{round(box.height)}"
+        for tile, box in zip(tile_ids, boxes, strict=True)
+    ]
+
+
 def _degrees(value: float) -> float | None:
     return None if math.isnan(value) else round(value, DEGREE_DIGITS)
 
 
 def _distances(snapshot: Snapshot, lines: Lines, ranker: Ranker | None) -> list[list[float | None]]:
     """Each line's distance, and its two parts."""
+    if "distance" in lines.figures:  # a match is all look
+        return [[total, 0, total] for total in lines.figures["distance"].tolist()]
     if not (ranker and lines):
         return [[None, None, None]] * len(lines)
     vectors = snapshot.vectors(lines.rows) if lines.vectors is None else lines.vectors

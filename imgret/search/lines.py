@@ -1,4 +1,4 @@
-"""The lines of an answer: tiles, scenes or events, with the figures that they show."""
+"""The lines of an answer: tiles, scenes, events or matches, with the figures that they show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +15,11 @@ class Lines:
     """Each attribute but `group` has an entry for each line.
 
     Attributes:
-        group: What a line stands for: "tile", "scene" or "event".
+        group: What a line stands for: "tile", "scene", "event" or "match".
         tiles: The rows of an event's tiles, or of just the one that shows a line. That comes first.
         events: The hot event that a line is, if it is one.
         vectors: What each line is ranked by, if that is not just its tile's vector.
+        outlines: Of matches, as polygons in their scenes' pixels. Their figures hold a distance.
     """
 
     group: str
@@ -26,6 +27,7 @@ class Lines:
     events: Sequence[Event | None]
     figures: Columns
     vectors: np.ndarray | None = None
+    outlines: np.ndarray | None = None
 
     @classmethod
     def of_tiles(cls, snapshot: Snapshot, rows: np.ndarray) -> "Lines":
@@ -43,6 +45,7 @@ class Lines:
             events=[self.events[line] for line in chosen],
             figures={name: values[index] for name, values in self.figures.items()},
             vectors=None if self.vectors is None else self.vectors[index],
+            outlines=None if self.outlines is None else self.outlines[index],
         )
 
     @property

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from imgret.index.base import Index
 from imgret.index.scan import Scan
 from imgret.options.search import DEFAULT_K, QueryOptions
 from imgret.search.distance import Distance
-from imgret.search.filters import Filter
+from imgret.search.filters import Filter, rows_in
 from imgret.search.grouping import Grouping, grouping
 from imgret.search.hits import make_hits
 from imgret.search.lines import Lines
@@ -31,19 +32,13 @@ WIDENING = 5
 
 def run_query(snapshot: Snapshot, options: QueryOptions) -> Results:
     snapshot.require_tiles()
+    if options.group == "match":
+        return _query_matches(snapshot, options)
     like = resolve_all(options.like, options, snapshot)
     unlike = resolve_all(options.unlike, options, snapshot, counter=True)
-    ranker = ranker_of(like, unlike, Distance(options.metric, options.weight))
+    ranker = ranker_of(like, unlike, snapshot, Distance(options.metric, options.weight))
     groups = grouping(options.group, snapshot, Filter.of(options))
-    allowed = groups.allowed
-    if options.other_scenes:
-        allowed = snapshot.live_mask() if allowed is None else allowed.copy()
-        for serial in _own_scenes(snapshot, like):
-            allowed[snapshot.rows_of(serial)] = False
-    if options.other_places:
-        allowed = (snapshot.live_mask() if allowed is None else allowed) & ~at_own_places(
-            snapshot, like
-        )
+    allowed = _away_from(like, groups.allowed, snapshot, options)
     for index in _indexes(snapshot, ranker, allowed, options):
         lines = _nearest_lines(snapshot, index, ranker, groups, options)
         if lines is not None:
@@ -60,6 +55,50 @@ def run_query(snapshot: Snapshot, options: QueryOptions) -> Results:
     )
 
 
+def _query_matches(snapshot: Snapshot, options: QueryOptions) -> Results:
+    from imgret.search.matches.asking import Instead, nearest_matches, seek
+    from imgret.search.matches.lines import ByMatch, lines_of
+
+    sought = seek(snapshot, options.like, options.unlike, options)
+    if isinstance(sought, Instead):
+        results = run_query(snapshot, replace(options, group=sought.group))
+        return replace(results, note=sought.told(sought.group))
+    tests = ByMatch(snapshot, Filter.of(options))
+    matches, is_exact = nearest_matches(
+        sought.finder,
+        tests,
+        rows_in(_away_from(sought.like, tests.allowed, snapshot, options), snapshot),
+        count=options.k or (DEFAULT_K if options.within is None else None),
+        within=options.within,
+        exact=options.exact,
+    )
+    lines = lines_of(snapshot, matches, sought.finder.shape)
+    return Results(
+        hits=make_hits(snapshot, lines, None),
+        method="exact" if is_exact else "screened",
+        metric_version=snapshot.metric_version,
+        like=sought.like,
+        unlike=sought.unlike,
+        snapshot=snapshot,
+        lines=lines,
+    )
+
+
+def _away_from(
+    like: Sequence[Resolved], allowed: np.ndarray | None, snapshot: Snapshot, options: QueryOptions
+) -> np.ndarray | None:
+    """The allowed rows, less those of the examples' own scenes or places if that is asked for."""
+    if not (options.other_scenes or options.other_places):
+        return allowed
+    allowed = snapshot.live_mask() if allowed is None else allowed.copy()
+    if options.other_scenes:
+        for serial in _own_scenes(snapshot, like):
+            allowed[snapshot.rows_of(serial)] = False
+    if options.other_places:
+        allowed &= ~at_own_places(snapshot, like)
+    return allowed
+
+
 def _indexes(
     snapshot: Snapshot, ranker: Ranker, allowed: np.ndarray | None, options: QueryOptions
 ) -> Iterator[Index]:
@@ -67,8 +106,7 @@ def _indexes(
     is_unrestricted = allowed is None and options.within is None
     if is_unrestricted and ranker.centre is not None and not options.exact:
         yield ThroughAnnoy(snapshot, ranker, ranker.centre, snapshot.alive)
-    rows = snapshot.live_rows() if allowed is None else np.flatnonzero(allowed)
-    yield Scan(snapshot, ranker, rows, options.within)
+    yield Scan(snapshot, ranker, rows_in(allowed, snapshot), options.within)
 
 
 def _nearest_lines(

@@ -9,6 +9,8 @@ import numpy as np
 from imgret.heat.block import LIKELY_PRESENCE, PRESENCE_WEIGHT, as_example, is_sure, same_in_tile
 from imgret.metric.model import HEAT, LOOK, SIZE
 from imgret.search.distance import Distance
+from imgret.search.kinds import KindOfGround
+from imgret.search.regression import as_distances
 
 # The ridge of the kernel regression: how much one judgement is doubted.
 DOUBT = 0.1
@@ -16,8 +18,6 @@ DOUBT = 0.1
 AT_EXAMPLE = 1
 AT_COUNTER_EXAMPLE = -1
 AT_COLD_GROUND = -2
-# Turns a prediction into a positive distance that reads like one from a single example.
-STEEPNESS = 2
 # Looks this near are those of one picture, but for rounding and resampling.
 SAME_LOOK = 0.1
 
@@ -59,9 +59,15 @@ class Ranker(Protocol):
 
 
 def ranker_for(
-    like: np.ndarray, unlike: np.ndarray | None = None, distance: Distance | None = None
+    like: np.ndarray,
+    unlike: np.ndarray | None = None,
+    distance: Distance | None = None,
+    background: np.ndarray | None = None,
 ) -> Ranker:
-    """The ranker for (n, SIZE) examples and counter-examples."""
+    """The ranker for (n, SIZE) examples and counter-examples.
+
+    With the looks of a metric's `background`, mostly cold examples are set against ordinary ground.
+    """
     distance = distance or Distance()
     if unlike is None:
         unlike = like[:0]
@@ -69,6 +75,16 @@ def ranker_for(
         distance = replace(distance, weights={**(distance.weights or {}), "look": 0})
     if len(like) == 1 and not len(unlike):
         return OneExample(like, distance)
+    return regression_for(like, unlike, distance, background)
+
+
+def regression_for(
+    like: np.ndarray, unlike: np.ndarray, distance: Distance, background: np.ndarray | None
+) -> Ranker:
+    """As `ranker_for`, on the scale of several examples even if there is only one."""
+    hot_share = is_sure(as_example(like[:, HEAT])).mean() if distance.weighs("heat") else 0
+    if background is not None and hot_share < 0.5 and distance.keeps_looks:
+        return KindOfGround(like, unlike, distance, background)
     if len(unlike) and seek_heat(like) and distance.weighs("heat"):
         return HeatWithExceptions(like, unlike, distance)
     return KernelRegression(like, unlike, distance)
@@ -156,7 +172,7 @@ class KernelRegression:
         return None
 
     def distances(self, vectors: np.ndarray, *, precise: bool = False) -> np.ndarray:
-        return np.exp(-STEEPNESS * self.predict(_twins_raised(self.like, vectors), precise))
+        return as_distances(self.predict(_twins_raised(self.like, vectors), precise))
 
     def predict(self, vectors: np.ndarray, precise: bool) -> np.ndarray:
         judged, votes = self._fit
@@ -199,7 +215,7 @@ class HeatWithExceptions:
             # Marking fires wrong must not put cold ground ahead of any heat.
             coldness = 1 - vectors[:, HEAT.start] / (LIKELY_PRESENCE * PRESENCE_WEIGHT)
             prediction += AT_COLD_GROUND * coldness.clip(0)
-        return np.exp(-STEEPNESS * prediction)
+        return as_distances(prediction)
 
     @cached_property
     def _regression(self) -> KernelRegression:

@@ -3,21 +3,28 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imgret.errors import InputError
+from imgret.archive.snapshot import Snapshot
 from imgret.features.descriptors import decode
+from imgret.geo.box import Box
 from imgret.heat.block import asks_for_heat, hottest_tile
 from imgret.metric.model import LOOK, SIZE, STEP, Metric
-from imgret.options.examples import Example
+from imgret.pictures.views import View
 from imgret.search.distance import Distance
 from imgret.search.rankers import Ranker, ranker_for
+from imgret.tiles.record import UNKNOWN_CLOUD
 from imgret.tiles.settings import Settings
+
+if TYPE_CHECKING:
+    from imgret.search.regions import Ground
 
 # A tile that is half fill counts a sixteenth, since fill looks unlike any ground.
 _VALID_POWER = 4
+# A tile can stand for an example only with this share of the clear ground of its clearest.
+_NEARLY_AS_CLEAR = 0.8
 # Each tile of a counter-example adds to the time of a search. So many show all its kinds of heat.
 MAX_COUNTER_TILES = 32
 
@@ -33,6 +40,9 @@ class Resolved:
         vectors: Theirs. The look is zero where the example lacks the bands for one.
         rows: Theirs, if they are the archive's own. The other fields are for those that are not.
         pixels: Those of the first, with the bands `roles`.
+        window: The first in its scene's pixels.
+        outline: The thing that is meant, as a polygon in `pixels`, if those show more than that.
+        view: What shows it, if it has no `pixels` and is not just a tile.
     """
 
     example: str
@@ -45,6 +55,10 @@ class Resolved:
     roles: Sequence[str] = ()
     source: str | None = None
     date: datetime.date | None = None
+    ground: "Ground | None" = None
+    window: Box | None = None
+    outline: Any = None
+    view: View | None = None
 
     @property
     def row(self) -> int | None:
@@ -62,34 +76,31 @@ def vectors_of(
 
 
 def ranker_of(
-    like: Sequence[Resolved], unlike: Sequence[Resolved] = (), distance: Distance | None = None
+    like: Sequence[Resolved],
+    unlike: Sequence[Resolved],
+    snapshot: Snapshot,
+    distance: Distance | None = None,
 ) -> Ranker:
-    def vectors(examples: Sequence[Resolved]) -> np.ndarray:
-        return np.concatenate([np.empty((0, SIZE), np.float32), *(e.vectors for e in examples)])
+    # A query by one tile need not load the metric.
+    background = snapshot.metric.background if len(like) + len(unlike) > 1 else None
+    return ranker_for(all_vectors(like), all_vectors(unlike), distance, background)
 
-    return ranker_for(vectors(like), vectors(unlike), distance)
 
-
-def region_of(example: Example) -> Any:
-    """An example's place or area, in degrees."""
-    from imgret.geo.areas import circle
-    from imgret.io.areas import parse_area
-
-    if example.place is not None:
-        return circle(*example.place, 0)
-    if example.area is not None:
-        return parse_area(example.area)
-    raise InputError("An example needs a source, a place or an area.")
+def all_vectors(examples: Sequence[Resolved]) -> np.ndarray:
+    return np.concatenate([np.empty((0, SIZE), np.float32), *(one.vectors for one in examples)])
 
 
 def most_distinctive(tiles: np.ndarray, looks: np.ndarray) -> int:
-    """The tile with the most heat or, where there is none, the one least like the rest."""
+    """The tile with the most heat or, where there is none, the clear one least like the rest."""
     hottest = hottest_tile(tiles) if len(tiles) > 1 else 0
     if hottest is not None:
         return hottest
-    gaps = looks - looks.mean(0)
+    cloud = np.where(tiles["cloud"] == UNKNOWN_CLOUD, 0, tiles["cloud"])
+    clear = tiles["valid"] / 100 * (1 - cloud / 100)
+    fit = np.flatnonzero(clear >= _NEARLY_AS_CLEAR * clear.max())
+    gaps = looks[fit] - looks[fit].mean(0)
     oddness = np.vecdot(gaps, gaps) + 1e-6  # never zero, so that equal looks still differ in fill
-    return int(np.argmax(oddness * (tiles["valid"] / 100) ** _VALID_POWER))
+    return int(fit[np.argmax(oddness * (tiles["valid"][fit] / 100) ** _VALID_POWER)])
 
 
 def with_other_heat(tiles: np.ndarray, first: int) -> np.ndarray:

@@ -12,10 +12,10 @@ from imgret.metric.model import LOOK
 from imgret.options.examples import Example, ExampleFiles, ExampleLike, Examples, parse_example
 from imgret.search.events import Events
 from imgret.search.filters import Filter
+from imgret.search.regions import area_of
 from imgret.search.resolved import (
     Resolved,
     most_distinctive,
-    region_of,
     why_chosen,
     with_other_heat,
 )
@@ -46,10 +46,16 @@ def resolve(given: ExampleLike, snapshot: Snapshot, *, counter: bool = False) ->
 def _named(source: str, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
     """A tile id, a file or URL, or the name of a scene."""
     row = snapshot.find_tile(source)
-    if row is not None:
-        return _stored(np.array([row]), example, snapshot, counter)
+    if row is not None and example.window is None:
+        return stored(np.array([row]), example, snapshot, counter)
     from imgret.search.patches import from_file, from_source  # a query by tile starts without them
 
+    if row is not None:  # a match
+        scene = snapshot.scene(int(snapshot.tiles(np.array([row]))["scene"][0]))
+        try:
+            return from_source(scene, example, str(example), snapshot, counter)
+        except SceneError:  # the source has gone or changed, but its tiles are still known
+            return stored(np.array([row]), example, snapshot, counter)
     if os.path.exists(source) or is_remote(source):
         return from_file(source, example, snapshot, counter)
     record = SceneNames(snapshot).find(source)
@@ -58,11 +64,11 @@ def _named(source: str, example: Example, snapshot: Snapshot, counter: bool) -> 
             "it is no file, and no tile or scene of the archive. Check the path or the id"
         )
     if example.window is None and example.area is None and example.place is None:
-        return _stored(snapshot.rows_of(record.serial), example, snapshot, counter)
+        return stored(snapshot.rows_of(record.serial), example, snapshot, counter)
     return from_source(record, example, str(example), snapshot, counter)
 
 
-def _stored(rows: np.ndarray, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
+def stored(rows: np.ndarray, example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
     count = len(rows)
     first = most_distinctive(snapshot.tiles(rows), snapshot.vectors(rows)[:, LOOK])
     if counter:  # what is rejected is each event as a whole, in whatever tiles it lies
@@ -82,22 +88,22 @@ def _stored(rows: np.ndarray, example: Example, snapshot: Snapshot, counter: boo
 
 
 def _at_place(example: Example, snapshot: Snapshot, counter: bool) -> Resolved:
-    area = region_of(example)
+    area = area_of(example)
     rows = Filter(area, after=example.date, before=example.date).rows(snapshot)
     if not len(rows):
         when = " then" if example.date else ""
         advice = _when_seen(Filter(area).rows(snapshot), snapshot)
         raise SceneError(f"the archive has no tile there{when}. {advice}")
-    stored = _stored(rows, example, snapshot, counter)
+    tile = stored(rows, example, snapshot, counter)
     if example.place:
-        return stored
+        return tile
     from imgret.search.patches import from_source
 
-    scene = snapshot.scene(int(stored.tiles["scene"][0]))
+    scene = snapshot.scene(int(tile.tiles["scene"][0]))
     try:
         return from_source(scene, example, f"{example} in {scene.name}", snapshot, counter)
     except SceneError:  # the source has gone or changed, but its tiles are still known
-        return stored
+        return tile
 
 
 def _when_seen(rows: np.ndarray, snapshot: Snapshot) -> str:

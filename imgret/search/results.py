@@ -12,7 +12,7 @@ from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
 from imgret.geo.box import Box
 from imgret.pictures.views import View
-from imgret.search.hits import Hit
+from imgret.search.hits import OCCASIONAL, Hit
 from imgret.search.lines import Lines
 from imgret.search.resolved import Resolved
 from imgret.search.views import views_of, window_of
@@ -31,15 +31,17 @@ class Results(Sequence[Hit]):
     """A sequence of hits, in rank order. A slice of it is `Results` too.
 
     Attributes:
-        method: How they were found: "annoy" or "exact".
+        method: How they were found: "annoy", "exact" or, for matches, "screened".
         metric_version: The fit that their distances belong to.
         like: The tile that stood for each example. Its `stands_for` says which, and why.
         unlike: The same for the counter-examples.
+        note: Why they are not the matches that were asked for, if they are not.
     """
 
     hits: tuple[Hit, ...]
     method: str
     metric_version: str | None
+    note: str | None = None
     like: tuple[Resolved, ...] = field(repr=False, default=())
     unlike: tuple[Resolved, ...] = field(repr=False, default=())
     snapshot: Snapshot = field(repr=False)
@@ -63,26 +65,33 @@ class Results(Sequence[Hit]):
         return self.lines.rows
 
     def footprints(self) -> list[Any]:
-        """A shapely outline in degrees for each hit: that of a hot event's heat, or else of tiles.
+        """A shapely outline in degrees for each hit: of a match, a hot event's heat, or tiles.
 
         It is None where a hit has no place on the Earth.
         """
+        if self.lines.outlines is not None:
+            from imgret.search.matches.lines import footprints_of_matches
+
+            return list(footprints_of_matches(self.snapshot, self.lines))
         return [
             event.footprint() if event else _footprint(self.snapshot.tiles(np.array(rows)))
             for rows, event in zip(self.lines.tiles, self.lines.events, strict=True)
         ]
 
-    def views(self) -> list[View]:
-        """What the picture of each hit shows."""
-        return views_of(self.snapshot, self.lines)
+    def views(self, *, tight: bool = False) -> list[View]:
+        """What the picture of each hit shows. Unless `tight`, a match has room round it."""
+        return views_of(self.snapshot, self.lines, tight=tight)
 
     def records(self) -> list[dict[str, Any]]:
         """A flat dictionary for each hit, with its window and its scene's attributes."""
         records = []
         tiles = self.snapshot.tiles(self.rows)
         for hit, tile, event in zip(self.hits, tiles, self.lines.events, strict=True):
-            record = vars(hit) | _window(window_of(self.snapshot, tile, event))
-            del record["attributes"]
+            record = vars(hit) | (
+                {} if hit.match else _window(window_of(self.snapshot, tile, event))
+            )
+            for name in ("attributes", *(name for name in OCCASIONAL if record[name] is None)):
+                del record[name]
             for name, value in hit.attributes.items():
                 is_taken = name in record and name != "place"
                 record[OWN_PREFIX + name if is_taken else name] = value
@@ -101,7 +110,7 @@ class Results(Sequence[Hit]):
             "metric_version": self.metric_version,
             "like": described(self.like),
             "unlike": described(self.unlike),
-        }
+        } | ({"note": self.note} if self.note else {})
 
     def to_geodataframe(self, *, vectors: bool = False) -> Any:
         """The records with their footprints. It needs the `geo` extra.

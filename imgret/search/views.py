@@ -18,6 +18,8 @@ _ROOM = 1.2
 _LEAST_SIDE = 0.5
 # A picture that stands alone shows this many tiles across: a summit with its flanks.
 _SETTING_SIDE = 1.5
+# Enough to see whether a match sits on its thing, or only beside it.
+_ROOM_ROUND_A_MATCH = 1.8
 
 
 def window_of(snapshot: Snapshot, tile: Any, event: Event | None) -> Box:
@@ -28,9 +30,13 @@ def window_of(snapshot: Snapshot, tile: Any, event: Event | None) -> Box:
     return snapshot.frame(scene).scene_box(int(tile["row"]), int(tile["col"]))
 
 
-def views_of(snapshot: Snapshot, lines: Lines) -> list[View]:
+def views_of(snapshot: Snapshot, lines: Lines, *, tight: bool = False) -> list[View]:
     """A hot event is shown whole. So is the largest one in the tile that shows a scene."""
     rows = lines.rows
+    if lines.outlines is not None:
+        scenes = snapshot.scenes_of(snapshot.tiles(rows)["scene"].tolist())
+        pairs = zip(scenes, lines.outlines, strict=True)
+        return [view_of_outline(scene, outline, tight=tight) for scene, outline in pairs]
     events = lines.events
     if lines.group == "scene":
         held = Events(snapshot).in_tiles(rows)
@@ -45,6 +51,17 @@ def views_of(snapshot: Snapshot, lines: Lines) -> list[View]:
         if event and not is_just_the_tile:
             views[index] = _round(event, views[index])
     return views
+
+
+def view_of_outline(scene: SceneRecord, outline: Any, *, tight: bool = False) -> View:
+    """A square with the outline drawn in it or, if `tight`, just its box."""
+    bounds = Box(*outline.bounds)
+    if tight:
+        return View(scene, Box(*map(round, bounds)).within(scene.scene.grid.box))
+    side = math.ceil(_ROOM_ROUND_A_MATCH * max(bounds.width, bounds.height))
+    left = math.floor((bounds.left + bounds.right - side) / 2)
+    top = math.floor((bounds.top + bounds.bottom - side) / 2)
+    return View(scene, _moved_into(scene, Box(left, top, left + side, top + side)), outline=outline)
 
 
 def setting_of(snapshot: Snapshot, row: int, event: Event | None, point: Any = None) -> View:

@@ -1,7 +1,7 @@
 """From a scene's pixels to whole tiles and their records. Ingest and examples share this."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -29,10 +29,20 @@ class Cut:
     """`TILE` records, and their (n, bands, tile, tile) reflectance.
 
     Gaps are filled, and the sides of a tile that is too small are mirrored.
+
+    Attributes:
+        known: (n, rows, columns) flags for the pixels that hold data; None if all do.
+        cloud: The cloudy share of each of those pixels; None if that is unknown.
     """
 
     tiles: np.ndarray
     pixels: np.ndarray
+    known: np.ndarray | None = None
+    cloud: np.ndarray | None = None
+
+    def __getitem__(self, chosen: np.ndarray) -> "Cut":
+        known, cloud = (None if mask is None else mask[chosen] for mask in (self.known, self.cloud))
+        return Cut(self.tiles[chosen], self.pixels[chosen], known, cloud)
 
 
 @dataclass(frozen=True)
@@ -107,7 +117,7 @@ def _cut(block: _Block, frame: Frame, origins: np.ndarray) -> Cut:
             blind = _blind_pixels(pixels, gaps, block.heat_bands)
             tiles["blind_cells"] = _as_cells(blind)
             tiles["sought"][blind.all((1, 2))] = NOT_SOUGHT
-    return Cut(tiles, pixels)
+    return Cut(tiles, pixels, known, cloud)
 
 
 def _blind_pixels(pixels: np.ndarray, gaps: np.ndarray, heat_bands: list[int]) -> np.ndarray:
@@ -138,8 +148,8 @@ def _cell_weights(side: int) -> np.ndarray:
 
 def _without_fill(cut: Cut) -> Cut:
     """A tile of exact zeros is fill that nobody declared."""
-    useful = cut.pixels.reshape(len(cut.tiles), -1).any(1)
-    return cut if useful.all() else Cut(cut.tiles[useful], cut.pixels[useful])
+    useful = np.asarray(cut.pixels.reshape(len(cut.tiles), -1).any(1))
+    return cut if useful.all() else cut[useful]
 
 
 def _padded(cut: Cut, frame: Frame) -> Cut:
@@ -147,7 +157,7 @@ def _padded(cut: Cut, frame: Frame) -> Cut:
     if height == width == frame.tile:
         return cut
     padding = [(0, 0), (0, 0), (0, frame.tile - height), (0, frame.tile - width)]
-    return Cut(cut.tiles, np.pad(cut.pixels, padding, "symmetric"))
+    return replace(cut, pixels=np.pad(cut.pixels, padding, "symmetric"))
 
 
 def _windows(values: np.ndarray, origins: np.ndarray, frame: Frame) -> np.ndarray:

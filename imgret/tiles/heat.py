@@ -56,11 +56,16 @@ class Measured:
 
 @dataclass(frozen=True)
 class SceneHeat:
-    """How the heat of one frame of a scene is found and measured."""
+    """How the heat of one frame of a scene is found and measured.
+
+    Attributes:
+        polygon: In the scene's pixels. If it is given, only objects that reach it count.
+    """
 
     scene: Scene
     frame: Frame
     settings: Settings
+    polygon: Any = None
 
     @cached_property
     def _step(self) -> tuple[float, float]:
@@ -93,6 +98,10 @@ class SceneHeat:
         if not findings:
             return []
         objects = all_objects(findings, self.pixel_metres)
+        if self.polygon is not None:
+            objects = [
+                one for one in objects if outline_of(one, self._step).intersects(self.polygon)
+            ]
         if not objects:
             return []
         lattice = _Lattice(tiles, self.frame, self.settings.overlap)

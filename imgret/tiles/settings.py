@@ -5,15 +5,20 @@ import os
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from imgret.errors import ModelError, SceneError
-from imgret.features.descriptors import VERSION, Block
+from imgret.features.cells import AXES, cells_per_side
+from imgret.features.descriptors import VERSION, Block, record_type
 from imgret.scenes.given import Calibration
 from imgret.scenes.model import Scene
 from imgret.scenes.sensors import DEFAULT_ROLES, INFRARED, STAND_INS, is_unnamed
 
 if TYPE_CHECKING:
-    from imgret.features.extractor import Extractor
+    from imgret.features.extractor import Description, Extractor
 
+# The field of a stored record that holds the cells.
+CELLS = "cells"
 _SHOWN = ("bands", "resolution", "tile_size", "overlap", "chips", "features")
 
 
@@ -29,6 +34,8 @@ class Settings:
         reflectance: Whether most of the first scenes were reflectance.
         weights: A folder that holds the network's weights.
         model_digest: A fingerprint of the user's own model files.
+        turns: The degrees by which each tile is also turned, to be described as the mean.
+        has_cells: Whether each tile's record holds its cells too, so that matches can be sought.
         refusal: Why its features may not be loaded, if they may not. It is not stored.
     """
 
@@ -45,6 +52,8 @@ class Settings:
     weights: str | None = None
     model_digest: str = ""
     descriptor_version: int = VERSION
+    turns: tuple[int, ...] = ()
+    has_cells: bool = False
     refusal: str = ""
 
     @property
@@ -67,6 +76,29 @@ class Settings:
         # On a colleague's machine the folder of weights is not there.
         folder = self.weights if self.weights and os.path.isdir(self.weights) else None
         return load_extractor(self.features, self.bands, folder)
+
+    def describe(self, tiles: np.ndarray) -> "Description":
+        return self.extractor().describe(tiles, self.blocks, self.turns)
+
+    @property
+    def record_type(self) -> np.dtype:
+        """What is stored of each tile's pixels: its descriptor, and then its cells."""
+        side = cells_per_side(self.tile_size)
+        cells = [(CELLS, "i1", (side, side, AXES))] if self.has_cells else []
+        return np.dtype([*record_type(self.blocks).descr, *cells])
+
+    def why_no_matches(self) -> str | None:
+        """Why objects cannot be sought in the archive, and the way out; None if they can."""
+        if self.has_cells:
+            return None
+        if self.chips:
+            return "each chip is described as a whole. Ingest into a new archive without --chips"
+        if "resnet" not in self.features:
+            return (
+                f"the features {self.features} give no map. "
+                "Ingest into a new archive with --features resnet18"
+            )
+        return "it was made before imgret stored cells. Ingest into a new archive"
 
     def admitted(self, scene: Scene) -> Scene:
         """A scene with just the archive's bands, if it can be compared with the rest."""

@@ -1,0 +1,49 @@
+"""All that is needed to score a window, which a watch can keep."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from imgret.search.matches.peaks import Scored
+from imgret.search.matches.shapes import Shape
+from imgret.search.matches.space import Space
+from imgret.search.matches.windows import Means
+from imgret.search.regression import Regression, as_distances
+
+
+@dataclass(frozen=True)
+class Model:
+    shape: Shape
+    space: Space
+    regression: Regression
+
+    def score(self, chunks: Iterable[Means]) -> Scored:
+        parts = [(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))]
+        for means in chunks:
+            vectors = self.space.vectors(means.values.reshape(-1, len(self.space.centre)))
+            predictions = self.regression.predict(vectors).reshape(means.is_known.shape)
+            predictions[~means.is_known] = -np.inf
+            turns = predictions.argmax(1)
+            best = predictions[np.arange(len(turns)), turns]
+            parts.append((means.keys, means.tiles, turns, as_distances(best)))
+        keys, *others = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(keys)
+        return Scored(keys[order], *(column[order] for column in others))
+
+    def to_bytes(self) -> bytes:
+        stream = io.BytesIO()
+        outline = np.frombuffer(self.shape.outline.wkb, np.uint8)
+        np.savez(stream, outline=outline, **vars(self.space), **vars(self.regression))
+        return stream.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Model":
+        with np.load(io.BytesIO(stored)) as arrays:
+            return cls(
+                Shape(shapely.from_wkb(arrays["outline"].tobytes())),
+                Space(arrays["centre"], arrays["whitening"]),
+                Regression(arrays["slopes"], arrays["centres"], arrays["votes"]),
+            )
