@@ -27,6 +27,7 @@ from imgret.scenes.model import Band, Scene
 from imgret.tiles.cutting import locate
 from imgret.tiles.hot_objects import ObjectRecord, Place
 from imgret.tiles.record import AS_OBJECTS, blank_tiles
+from imgret.tiles.settings import CELLS
 
 SIDE = 5490  # a Sentinel-2 scene at 20 m: 7,396 tiles
 SCENES = 136
@@ -65,6 +66,7 @@ def mixed_scenes(numbers: range) -> Pending:
     real = decode(blocks, seed.descriptors(seed.live_rows()))
     rooted = np.repeat([block.coarse for block in blocks], [block.size for block in blocks])
     real[:, rooted] **= 2
+    real_cells = np.concatenate([segment.cells for segment in seed.segments])
     for number in numbers:
         random = np.random.default_rng(number)
         grid = Grid(
@@ -103,13 +105,15 @@ def mixed_scenes(numbers: range) -> Pending:
             datetime.date(2020, 1, 1) + datetime.timedelta(number),
             "sentinel-2",
         )
-        planned = Planned(
-            Opened(scene.source, scene, fingerprint(number), ""), "", None, frame, origins, []
-        )
+        opened = Opened(scene.source, scene, fingerprint(number), "", "")
+        planned = Planned(opened, "", None, frame, origins, [])
         descriptors = encode(
             blocks, np.split(values, np.cumsum([block.size for block in blocks])[:-1], 1)
         )
-        pending.add(Finished(planned, tiles, [descriptors], hot_objects(tiles, frame)))
+        records = np.empty(len(tiles), seed.settings.record_type)
+        records[list(descriptors.dtype.names)] = descriptors
+        records[CELLS] = real_cells[random.integers(len(real_cells), size=len(tiles))]
+        pending.add(Finished(planned, tiles, [records], hot_objects(tiles, frame)))
     return pending
 
 
@@ -140,7 +144,7 @@ def load(folder: Path, numbers: range) -> None:
         pending = mixed_scenes(numbers)
         stamps = {f"scene{number}": "" for number in numbers}
         change = build_index(pending, catalogue, last=True)
-        commit(pending, change, Ledger(catalogue, stamps, Request(None, None)))
+        commit(pending, change, Ledger(catalogue, stamps, Request(None, None, None)))
 
 
 def million() -> Path:

@@ -12,8 +12,9 @@ import rasterio
 from safetensors.numpy import load_file
 
 from imgret.features.colours import as_bytes, brightness
-from imgret.features.networks import TAPS, WEIGHTS, session
+from imgret.features.networks import TAPS, WEIGHTS
 from imgret.features.resnet_graph import calibration_graph
+from imgret.features.runtime import session
 
 TARGET = Path(__file__).parents[1] / "imgret/features/activation_ranges.json"
 # The per cent of activations left outside the range at each end, so that outliers do not widen it.

@@ -105,6 +105,15 @@ def print_hits(results: "Results") -> None:
     print_table(results)
     if results.like:
         say(f"Found {_METHODS[results.method]}; metric version {results.metric_version}.")
+    is_drawn = [one.ground and one.ground.region.is_drawn for one in results.like]
+    is_cold = not any(one.tiles["confidence"].any() for one in results.like)
+    if (
+        results.lines.group == "tile"
+        and any(is_drawn)
+        and is_cold
+        and results.snapshot.settings.has_cells
+    ):
+        say("These are whole tiles. To find things of the example's own size, add --group match.")
 
 
 def print_table(results: "Results") -> None:

@@ -68,10 +68,12 @@ def read_query(message: Json, follow: Callable[[Pointer], Example]) -> QueryOpti
 
 
 def read_watch(message: Json, follow: Callable[[Pointer], Example], notify: str) -> WatchOptions:
-    """The page sends the search on show, whose count, grouping and dates a watch does not have."""
+    """The page sends the search on show, with options that a watch does not have."""
     of_watch = {field.name for field in declared(WatchOptions)}
     only_of_query = {field.name for field in declared(QueryOptions)} - of_watch
     kept = {name: value for name, value in message.items() if name not in only_of_query}
+    if kept.get("group") != "match":
+        kept.pop("group", None)
     return _read(WatchOptions, kept, follow, notify=notify)
 
 

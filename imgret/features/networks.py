@@ -2,23 +2,20 @@
 
 import json
 import logging
-import os
 from functools import cache
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
-from platformdirs import user_cache_path
 
 from imgret.errors import ModelError
 from imgret.features.cells import Mapper
 from imgret.features.colours import as_bytes
 from imgret.features.describer import Batch, Describer
 from imgret.features.descriptors import VERSION
+from imgret.features.runtime import cached_graph, keep_graph, session
 from imgret.features.weights import IMAGENET_MEAN, IMAGENET_STD, Weights
-from imgret.io.files import fingerprint, replacing
+from imgret.io.files import fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -70,25 +67,6 @@ _DINO_SIDE = 224
 # The layer, of 12, whose patch tokens describe a tile beside those of the last.
 _DINO_INNER_LAYER = 9
 
-# ONNX Runtime's level for logging fatal errors only. The others reach us as exceptions.
-_LOG_FATAL_ONLY = 4
-
-
-def session(model: bytes | str) -> Any:
-    """Load an ONNX model, given as bytes or as a path, into an ONNX Runtime session.
-
-    The session uses one thread, since each core has a worker of its own.
-    """
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.inter_op_num_threads = 1
-    options.log_severity_level = _LOG_FATAL_ONLY
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
 
 def resnet(name: str, weights_folder: str | None) -> Describer:
     """Load an int8 ResNet. Each of its `TAPS` gives a block: the square roots of channel means."""
@@ -110,16 +88,11 @@ def resnet(name: str, weights_folder: str | None) -> Describer:
 
 
 def int8_graph(name: str, weights_folder: str | None, *, of_cells: bool = False) -> bytes:
-    """Return a ResNet's int8 ONNX graph, which is built once and then kept in the user's cache.
-
-    The cached file's name holds a fingerprint of all that the graph is built from, and then the
-    checksum of the file itself. A graph that is out of date or damaged is thus built again.
-    """
+    """Return a ResNet's int8 ONNX graph, which is built once and then kept in the user's cache."""
     ranges = _activation_ranges(name)
-    folder = Path(os.environ.get("IMGRET_CACHE") or user_cache_path("imgret"))
     sources = fingerprint(VERSION, WEIGHTS[name], [*TAPS[name]], CELL_TAPS[name], ranges)
     prefix = f"{name}-{'cells' if of_cells else 'tiles'}-{sources}"
-    graph = _read_cached_graph(folder, prefix)
+    graph = cached_graph(prefix)
     if graph is not None:
         return graph
 
@@ -135,7 +108,7 @@ def int8_graph(name: str, weights_folder: str | None, *, of_cells: bool = False)
         "cells": cell_graph(weights, ranges, CELL_TAPS[name]),
     }
     for kind, graph in graphs.items():
-        _write_cached_graph(folder, f"{name}-{kind}-{sources}", graph)
+        keep_graph(f"{name}-{kind}-{sources}", graph)
     return graphs["cells" if of_cells else "tiles"]
 
 
@@ -143,23 +116,6 @@ def _activation_ranges(name: str) -> dict[str, list[float]]:
     """Read the lowest and highest value of each activation, from tools/calibrate_networks.py."""
     text = resources.files(__package__).joinpath("activation_ranges.json").read_text()
     return json.loads(text)[name]
-
-
-def _read_cached_graph(folder: Path, prefix: str) -> bytes | None:
-    for path in folder.glob(f"{prefix}-*.onnx"):
-        graph = path.read_bytes()
-        if path.stem.endswith(xxhash.xxh3_64_hexdigest(graph)):
-            return graph
-    return None
-
-
-def _write_cached_graph(folder: Path, prefix: str, graph: bytes) -> None:
-    path = folder / f"{prefix}-{xxhash.xxh3_64_hexdigest(graph)}.onnx"
-    try:
-        with replacing(path) as temporary:
-            temporary.write_bytes(graph)
-    except OSError as error:
-        logger.info("%s cannot be written (%s), so the graph will be built again", path, error)
 
 
 def dinov2(weights_folder: str | None) -> Describer:

@@ -7,7 +7,7 @@ import numpy as np
 
 from imgret.errors import ModelError
 from imgret.features.describer import Batch, Describer
-from imgret.features.networks import session
+from imgret.features.runtime import session
 from imgret.geo.box import Box
 from imgret.geo.resampling import Patch
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from imgret.features.runtime import MAX_WEIGHT_LEVEL
 from imgret.features.weights import IMAGENET_MEAN, IMAGENET_STD
 
 # The lowest and highest value of each activation, by its name.
@@ -34,9 +35,6 @@ _GREY = 114
 # PyTorch's default, with which the networks were trained.
 _BATCH_NORM_EPSILON = 1e-5
 
-# Weights use 7 bits. With 8, AVX2's multiply-add saturates where VNNI's does not, and archives made
-# on different processors would disagree.
-_MAX_WEIGHT_LEVEL = 63
 # Keeps the bias of an all but dead channel inside 32 bits.
 _MAX_BIAS_LEVEL = 1e9
 # Keeps a wholly dead channel from dividing by zero.
@@ -320,7 +318,7 @@ class _Int8ResNet(_ResNet):
 
 def _weight_scales(convolution: _Convolution, input_scale: float) -> np.ndarray:
     """Return, for each output channel, the finest scale at which its weights and its bias fit."""
-    for_kernel = np.abs(convolution.kernel).max(axis=(1, 2, 3)) / _MAX_WEIGHT_LEVEL
+    for_kernel = np.abs(convolution.kernel).max(axis=(1, 2, 3)) / MAX_WEIGHT_LEVEL
     for_bias = np.abs(convolution.bias) / input_scale / _MAX_BIAS_LEVEL
     return np.maximum(for_kernel, for_bias + _MIN_WEIGHT_SCALE)
 
@@ -340,4 +338,4 @@ def _round_keeping_sums(kernel: np.ndarray) -> np.ndarray:
     order = np.argsort(-error * direction, kind="stable")
     rank = np.argsort(order, kind="stable")
     corrected = rounded + direction * (rank < np.abs(shortfall))
-    return corrected.clip(-_MAX_WEIGHT_LEVEL, _MAX_WEIGHT_LEVEL).reshape(kernel.shape)
+    return corrected.clip(-MAX_WEIGHT_LEVEL, MAX_WEIGHT_LEVEL).reshape(kernel.shape)

@@ -96,7 +96,7 @@ class ScoringOptions(DistanceOptions):
         super().check()
         if self.level == "match" and self.needs_tiles:
             raise InputError(
-                "--feedback, --metric and --weight apply to tiles. Drop them, or use --level object."
+                "--feedback, --metric and --weight need tiles. Drop them, or use --level object."
             )
 
     @property

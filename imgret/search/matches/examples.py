@@ -35,8 +35,8 @@ MAX_SIDE = 1024
 MAX_PATCH = 512
 # Of a file with many polygons, the largest are taken.
 MAX_PARTS = 32
-# All the views of a query's examples have about so many pixels: half a second of the network.
-VIEW_PIXELS = 4_000_000
+# All the views of a query's examples have about so many pixels: 0.25 s of the network.
+VIEW_PIXELS = 2_000_000
 # A box is one of a shape's turns if its sides agree within so many pixels.
 _SAME_SIDE = 2
 

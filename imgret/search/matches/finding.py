@@ -40,7 +40,7 @@ ADOPTED_COSINES = (0.2, 0.45)
 # They are sought in this many pixels of the most promising tiles: a thousand of the usual size.
 ADOPTION_PIXELS = 4_000_000
 # The distance at which a match is as likely right as wrong, before any judgement says otherwise.
-EVEN_DISTANCE = 0.4
+EVEN_DISTANCE = 0.38
 # The scores of about so many windows are held at once: 30 MB.
 PART_CELLS = 1 << 20
 
@@ -114,8 +114,7 @@ class Finder:
     def _promise(self) -> np.ndarray:
         """Of every tile."""
         direction = self._space.direction_of_cores(self._values[self.is_right])
-        tiles = np.arange(len(self._snapshot))
-        return promise_of_tiles(self._windows.atlas, tiles, direction, self.shape.thickness)
+        return promise_of_tiles(self._windows.atlas, direction, self.shape.thickness)
 
     @cached_property
     def _adopted(self) -> Evidence:

@@ -13,6 +13,10 @@ from imgret.search.matches.space import Space
 from imgret.search.matches.windows import Means
 from imgret.search.regression import Regression, as_distances
 
+# At a scene's edge, a window has fewer cells, and so matches by chance more often.
+# Its prediction is scaled by its known share to this power.
+UNKNOWN_POWER = 1
+
 
 @dataclass(frozen=True)
 class Model:
@@ -24,8 +28,9 @@ class Model:
         parts = [(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))]
         for means in chunks:
             vectors = self.space.vectors(means.values.reshape(-1, len(self.space.centre)))
-            predictions = self.regression.predict(vectors).reshape(means.is_known.shape)
-            predictions[~means.is_known] = -np.inf
+            predictions = self.regression.predict(vectors).reshape(means.known.shape)
+            predictions *= means.known**UNKNOWN_POWER
+            predictions[means.known == 0] = -np.inf
             turns = predictions.argmax(1)
             best = predictions[np.arange(len(turns)), turns]
             parts.append((means.keys, means.tiles, turns, as_distances(best)))

@@ -27,7 +27,7 @@ LEAST_WHOLE = 36
 # Zones are drawn at every fourth pixel.
 DOT = 4
 # A large window takes only every few cells: about so many across, and no more than so many along.
-CELLS_ACROSS = 6
+CELLS_ACROSS = 8
 MAX_CELLS_ALONG = 24
 # Two turns that share this much of their union are the same window.
 SAME_TURN = 0.7
@@ -118,7 +118,7 @@ class Shape:
         """How many cells lie from one that is taken to the next, and between two windows."""
         across = math.sqrt(self.outline.area) / CELL
         along = 2 * self._reach / CELL
-        return max(1, round(across / CELLS_ACROSS - 0.2), math.ceil(along / MAX_CELLS_ALONG))
+        return max(1, round(across / CELLS_ACROSS), math.ceil(along / MAX_CELLS_ALONG))
 
     @cached_property
     def kernels(self) -> np.ndarray:

@@ -16,7 +16,7 @@ BACKGROUND = 256
 # What the whole zone adds to the core counts this much, where the core counts 1.
 SURROUND_WEIGHT = 0.7
 # Added to the variance in every direction, as a share of its mean.
-RIDGE = 0.02
+RIDGE = 0.05
 # A sample of this many windows gets a ridge of 1 more, and a smaller one more still.
 FEW_WINDOWS = 100
 # Windows of the same ground differ by this variance, in bytes squared, if only through rounding.
@@ -42,7 +42,7 @@ class Space:
 def fit_space(windows: Windows, live_tiles: np.ndarray) -> tuple[Space, np.ndarray]:
     """The space, and the vectors of some ordinary windows."""
     chunks = windows.round_tiles(_drawn(windows, live_tiles))
-    parts = [means.values[means.is_known] for means in chunks]
+    parts = [means.values[means.known > 0] for means in chunks]
     sample = np.concatenate([np.zeros((1, 2 * AXES), np.float32), *parts])
     centre = sample.mean(0)
     sample -= centre

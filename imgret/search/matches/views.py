@@ -9,7 +9,6 @@ from shapely import affinity
 
 from imgret.features.cells import CELL, CENTRE
 from imgret.features.statistics import looks_cloudy
-from imgret.features.turning import turned
 from imgret.geo.box import Box
 from imgret.geo.tiling import Frame
 from imgret.search.inside import LEAST_CLEAR
@@ -18,8 +17,9 @@ from imgret.search.matches.windows import zone_means
 from imgret.search.regions import Ground
 from imgret.tiles.settings import Settings
 
-# Degrees, and whether to mirror. Any first few are spread well.
-VIEWS = [(0, 0), (270, 1), (135, 0), (45, 1), (180, 1), (90, 0), (315, 0), (225, 1)]
+# Quarter turns, and whether to mirror. Any first few are spread well. Views at 45° added nothing,
+# since the cells' axes are chosen to change little with a turn.
+VIEWS = [(0, 0), (3, 1), (2, 1), (1, 0), (2, 0), (1, 1), (0, 1), (3, 0)]
 # The network takes most of what it knows of a cell from within so many pixels.
 SURROUNDINGS = 32
 
@@ -81,8 +81,8 @@ class Patch:
         core, whole = _zones(self.outline, len(self.usable)) * self.usable
         planes = np.array([*picture, core if core.any() else whole, whole])
         windows = []
-        for degrees, is_mirrored in VIEWS[:views]:
-            view = turned(planes[..., ::-1] if is_mirrored else planes, degrees)
+        for quarters, is_mirrored in VIEWS[:views]:
+            view = np.rot90(planes[..., ::-1] if is_mirrored else planes, quarters, (1, 2))
             # A cell describes the pixels round its centre, which is not its middle.
             weights = pooled(np.roll(view[3:], CELL // 2 - CENTRE, (1, 2)), CELL)
             windows.append(zone_means(extractor.cells(view[:3]), weights))
@@ -90,11 +90,8 @@ class Patch:
 
 
 def side_for(centred: Any) -> int:
-    """The side of a square that holds an outline in any turn, with its surroundings."""
-    left, top, right, bottom = centred.bounds
-    margin = reach_of(centred) - max(-left, -top, right, bottom)
-    radius = math.hypot(max(-left, right), max(-top, bottom)) + margin + SURROUNDINGS / 2
-    return CELL * math.ceil(2 * max(radius, reach_of(centred) + SURROUNDINGS) / CELL)
+    """The side of a square that holds an outline with its surroundings."""
+    return CELL * math.ceil(2 * (reach_of(centred) + SURROUNDINGS) / CELL)
 
 
 def _zones(outline: Any, side: int) -> np.ndarray:

@@ -38,13 +38,13 @@ class Means(NamedTuple):
         keys: Of the cell in the middle of each.
         tiles: The row of the tile that holds that cell.
         values: (places, turns, ZONES * AXES).
-        is_known: (places, turns).
+        known: (places, turns): the share of each that lies on known ground; 0 if it is passed over.
     """
 
     keys: np.ndarray
     tiles: np.ndarray
     values: np.ndarray
-    is_known: np.ndarray
+    known: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,11 @@ class Windows:
         middles = self.shape.step * np.arange(BLOCK)
         rows, cols = top + middles[:, None], left + middles
         tiles = self.atlas.locate(serials, rows, cols)[0].ravel()
-        is_known = known.reshape(-1, turns, ZONES)[..., 0] >= LEAST_KNOWN
-        kept = (tiles != NO_TILE) & is_known.any(1)
+        of_core, of_whole = known.reshape(-1, turns, ZONES).transpose(2, 0, 1)
+        known = np.where(of_core >= LEAST_KNOWN, of_whole, 0)
+        kept = (tiles != NO_TILE) & known.any(1)
         values = values.reshape(-1, turns, ZONES * AXES)
-        means = Means(keys_of(serials, rows, cols).ravel(), tiles, values, is_known)
+        means = Means(keys_of(serials, rows, cols).ravel(), tiles, values, known)
         return means if kept.all() else Means(*(part[kept] for part in means))
 
     @cached_property
