@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .evaluate import evaluate_flow
     from .ingest import ingest_flow
     from .launch import run_on_schedule, run_once
+    from .map import map_flow
     from .outcome import Outcome, RunFailedError
     from .pipeline import pipeline_flow
     from .query import query_flow
@@ -23,6 +24,7 @@ __all__ = [
     "bulletin_flow",
     "evaluate_flow",
     "ingest_flow",
+    "map_flow",
     "pipeline_flow",
     "query_flow",
     "run_demo",
@@ -50,6 +52,7 @@ _HOMES = {
     "bulletin_flow": "bulletin",
     "evaluate_flow": "evaluate",
     "ingest_flow": "ingest",
+    "map_flow": "map",
     "pipeline_flow": "pipeline",
     "query_flow": "query",
     "run_demo": "demo",

@@ -7,6 +7,7 @@ from imgret.errors import ImgretError
 from imgret.evaluation.result import Evaluation
 from imgret.ingestion.run import IngestResult
 from imgret.monitoring.bulletin import Bulletin
+from imgret.search.mapping import Map
 from imgret.search.results import Results
 
 
@@ -16,6 +17,7 @@ class Outcome:
 
     ingest: IngestResult | None = None
     queries: list[Results] = field(default_factory=list)
+    maps: list[Map] = field(default_factory=list)
     evaluation: Evaluation | None = None
     bulletin: Bulletin | None = None
     written: list[str] = field(default_factory=list)
@@ -29,7 +31,8 @@ class Outcome:
     @property
     def status(self) -> int:
         """The exit status of `imgret run`."""
-        if self.problems and not (self.ingest or self.queries or self.evaluation or self.bulletin):
+        done = (self.ingest, self.queries, self.maps, self.evaluation, self.bulletin)
+        if self.problems and not any(done):
             return 2
         return max(
             self.ingest.status if self.ingest else 0, bool(self.missed_gate or self.problems)
@@ -52,6 +55,7 @@ class Outcome:
         return {
             "ingest": self.ingest and asdict(self.ingest),
             "queries": [results.to_dict() for results in self.queries],
+            "maps": [result.to_dict() for result in self.maps],
             "evaluation": self.evaluation and self.evaluation.to_dict(),
             "bulletin": self.bulletin and self.bulletin.to_dict(),
             "written": self.written,

@@ -1,4 +1,4 @@
-"""The whole pipeline: places, ingest, watches, queries, evaluation, bulletin."""
+"""The whole pipeline: places, ingest, watches, queries, maps, evaluation, bulletin."""
 
 import os
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ from .declaring import imgret_flow
 from .diary import Diary
 from .evaluate import evaluate_flow
 from .ingest import ingest_flow
+from .map import map_flow
 from .notices import notify_of_trouble
 from .outcome import Outcome, RunFailedError
 from .query import query_flow
@@ -58,7 +59,7 @@ def pipeline_flow(config: str | dict[str, Any], progress: bool = False) -> Outco
 
 @spelling_errors()
 def run_steps(config: Config, *, progress: bool = False, recurring: bool = False) -> Outcome:
-    """A `recurring` run that finds nothing new leaves out the queries and the evaluation."""
+    """A `recurring` run that finds nothing new leaves out the queries, maps and evaluation."""
     outcome = Outcome()
     try:
         _run_steps(config, outcome, progress, recurring)
@@ -100,6 +101,10 @@ def _query_and_evaluate(config: Config, outcome: Outcome) -> None:
         with _apart(outcome, "query"):
             outcome.queries.append(query_flow(config.archive, **query.given()))
             outcome.written += listed(query.output)
+    for wanted in config.maps:
+        with _apart(outcome, "map"):
+            outcome.maps.append(map_flow(config.archive, **wanted.given()))
+            outcome.written += map(str, wanted.written)
     if config.evaluate:
         with _apart(outcome, "evaluate"):
             try:

@@ -9,6 +9,7 @@ import click
 
 from imgret.cli.evaluate import print_evaluation
 from imgret.cli.ingest import print_ingest
+from imgret.cli.mapping import print_map
 from imgret.cli.parameters import json_option
 from imgret.cli.printing import print_json, say
 from imgret.cli.search import print_hits
@@ -76,6 +77,9 @@ def _print_outcome(outcome: "Outcome") -> None:
     for results in outcome.queries:
         say()
         print_hits(results)
+    for result in outcome.maps:
+        say()
+        print_map(result)
     if outcome.evaluation:
         say()
         print_evaluation(outcome.evaluation)

@@ -7,7 +7,6 @@ import click
 from imgret.cli.parameters import archive_option, json_option, open_archive, options_of
 from imgret.cli.printing import print_json, say, say_written
 from imgret.cli.search import print_table
-from imgret.options.kinds import listed
 from imgret.options.mapping import MapOptions
 
 if TYPE_CHECKING:
@@ -31,12 +30,12 @@ def map_all(archive: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
-        _print_map(result)
+        print_map(result)
     write_map(result, checked)
-    say_written([*listed(checked.doubtful), *listed(checked.output)])
+    say_written(checked.written)
 
 
-def _print_map(result: "Map") -> None:
+def print_map(result: "Map") -> None:
     doubtful = result.doubtful
     things = "Matches" if doubtful.lines.group == "match" else "Tiles"
     say(f"Judged: {len(doubtful.like):,} right, {len(doubtful.unlike):,} wrong.")

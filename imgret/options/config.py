@@ -14,6 +14,7 @@ from imgret.options.bulletin import ScheduledBulletinOptions
 from imgret.options.evaluate import EvaluateOptions
 from imgret.options.ingest import IngestFlowOptions
 from imgret.options.kinds import File, listed
+from imgret.options.mapping import MapOptions
 from imgret.options.places import AddPlacesOptions
 from imgret.options.search import QueryOptions
 from imgret.options.serving import ScheduleOptions
@@ -23,7 +24,7 @@ from imgret.options.watch import WatchOptions
 
 # A real config has a few hundred bytes.
 MAX_BYTES = 1 << 20
-_KEYS = ("archive", "places", "ingest", "watch", "query", "evaluate", "bulletin", "schedule")
+_KEYS = ("archive", "places", "ingest", "watch", "query", "map", "evaluate", "bulletin", "schedule")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Config:
     ingest: IngestFlowOptions | None
     watches: tuple[WatchOptions, ...]
     queries: tuple[QueryOptions, ...]
+    maps: tuple[MapOptions, ...]
     evaluate: EvaluateOptions | None
     bulletin: ScheduledBulletinOptions | None
     schedule: ScheduleOptions | None
@@ -82,6 +84,7 @@ def parse_config(document: Mapping[str, Any], folder: Path) -> Config:
         ingest=one("ingest", IngestFlowOptions, archive=archive),
         watches=several("watch", WatchOptions),
         queries=several("query", QueryOptions),
+        maps=several("map", MapOptions),
         evaluate=one("evaluate", EvaluateOptions, archive=scored_archive),
         bulletin=one("bulletin", ScheduledBulletinOptions),
         schedule=one("schedule", ScheduleOptions),
@@ -102,7 +105,7 @@ def _scores_a_run(table: Any) -> bool:
 
 
 def _check_whole(config: Config) -> None:
-    if not (config.ingest or config.queries or config.evaluate or config.bulletin):
+    if not (config.ingest or config.queries or config.maps or config.evaluate or config.bulletin):
         raise InputError("There is nothing to do. Add [ingest], [query], [evaluate] or [bulletin].")
     if config.ingest and not config.ingest.sources:
         raise InputError("ingest: `sources` is empty. Name a folder, a file or a URL.")

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from imgret.errors import InputError
+from imgret.io.paths import PathLike
 from imgret.options.declaration import Option
 from imgret.options.examples import ExampleFiles, Like, Unlike
 from imgret.options.kinds import Choice, Count, File, Kind, Many, Number, listed
@@ -65,4 +66,8 @@ class MapOptions(ExampleFiles, Filters):
         if not (listed(self.like) or self.annotations):
             raise InputError("A map needs an example. Give --like, or --annotations.")
         inputs = [*listed(self.like), *listed(self.unlike), *listed(self.annotations), self.bbox]
-        refuse_overwriting([*listed(self.output), *listed(self.doubtful)], inputs)
+        refuse_overwriting(self.written, inputs)
+
+    @property
+    def written(self) -> list[PathLike]:
+        return [*listed(self.doubtful), *listed(self.output)]

@@ -29,6 +29,7 @@ from imgret.options.declaration import Option, declared
 from imgret.options.evaluate import EvaluateOptions
 from imgret.options.ingest import IngestFlowOptions, IngestOptions
 from imgret.options.kinds import Count
+from imgret.options.mapping import MapOptions
 from imgret.options.search import QueryOptions
 from imgret.options.signatures import verb
 from imgret.options.spelling import as_keywords
@@ -39,6 +40,7 @@ from imgret.options.watch import WatchOptions
 VERBS = {
     "ingest": (IngestOptions, main.get_command(None, "ingest"), imgret.ingest, {"sources": "in"}),
     "query": (QueryOptions, main.get_command(None, "query"), imgret.Archive.query, {"like": "x"}),
+    "map": (MapOptions, main.get_command(None, "map"), imgret.Archive.map, {"like": "x"}),
     "evaluate": (
         EvaluateOptions,
         main.get_command(None, "evaluate"),
@@ -80,6 +82,7 @@ def test_every_front_has_the_same_names(key):
     [
         ("ingest_flow", IngestFlowOptions),
         ("query_flow", QueryOptions),
+        ("map_flow", MapOptions),
         ("evaluate_flow", EvaluateOptions),
     ],
 )
