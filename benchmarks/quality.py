@@ -10,7 +10,7 @@ from common import DATA, WORK, average_precision
 import imgret
 from imgret.features.descriptors import Block, decode
 from imgret.metric.fit import Recipe, fit_metric
-from imgret.metric.model import STEP
+from imgret.metric.model import BACKGROUND, LOOK, STEP
 from imgret.search.rankers import ranker_for
 from imgret.tiles.record import blank_tiles
 
@@ -63,6 +63,11 @@ class Described:
         return fitted
 
 
+def background_of(stored: np.ndarray) -> np.ndarray:
+    """As the metric that `Described.vectors` fits to them would have it."""
+    return np.random.default_rng(0).permutation(stored)[:BACKGROUND, LOOK]
+
+
 def common_classes(vectors: Vectors, labels: np.ndarray, split: int = 0) -> tuple[float, float]:
     """mAP and P@10. Every fifth file is a query, kept out of the archive and the fit."""
     inside = np.arange(len(labels)) % 5 != split
@@ -109,9 +114,8 @@ def rare_class(
 def _after_feedback(
     query: np.ndarray, judged: np.ndarray, archive: np.ndarray, wanted: np.ndarray
 ) -> tuple[float, float]:
-    probe = ranker_for(
-        np.vstack([query, archive[judged[wanted[judged]]]]), archive[judged[~wanted[judged]]]
-    )
-    order = np.argsort(probe.distances(archive))
+    like = np.vstack([query, archive[judged[wanted[judged]]]])
+    ranker = ranker_for(like, archive[judged[~wanted[judged]]], background=background_of(archive))
+    order = np.argsort(ranker.distances(archive))
     rest = wanted[order[~np.isin(order, judged)]]
     return average_precision(wanted[order]), average_precision(rest) if rest.any() else np.nan

@@ -9,8 +9,9 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from builders import ROOT, SAMPLE, archive_of, ground, scene, with_lava
+from builders import ROOT, SAMPLE, archive_of, at, ground, scene, with_lava
 from hypothesis import settings
+from things import FIELDS, field
 
 from imgret.errors import ModelError
 from imgret.features.extractor import DEFAULT, load_extractor
@@ -89,6 +90,16 @@ def lava(tmp_path_factory):
         path,
         values,
     )
+
+
+@pytest.fixture(scope="session")
+def fields(tmp_path_factory, network):
+    """Three scenes side by side with crosses, rings and ladders. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("fields")
+    for number, (name, things) in enumerate(FIELDS.items()):
+        tags = {"ACQUISITION_DATE": f"2024-0{number + 1}-01"}
+        field(folder / "in" / name, things, number, transform=at(east=10_000 * number), tags=tags)
+    return archive_of(folder / "in", folder / "archive", features=network)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from imgret.labels.annotations import RELEVANT
 from imgret.options.kinds import listed
 from imgret.options.mapping import RASTERS, MapOptions
 from imgret.options.outputs import HitFormat, is_folder
-from imgret.report.maps import write_questions, write_raster, write_rasters
+from imgret.report.maps import refuse_to_erase_answers, write_questions, write_raster, write_rasters
 from imgret.search.mapping import Map, make_map
 from imgret.search.matches.examples import is_mark
 
@@ -21,6 +21,9 @@ log = logging.getLogger(__name__)
 
 def map_of(snapshot: Snapshot, options: MapOptions) -> Map:
     snapshot.require_tiles()
+    for path in listed(options.doubtful):
+        if _suffix(path) == ".csv":
+            refuse_to_erase_answers(path)
     like, unlike = options.examples(options.like), options.examples(options.unlike)
     are_matches = all(is_mark(example, snapshot) for example in like)
     label = options.label or RELEVANT

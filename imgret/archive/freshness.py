@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
-from imgret.errors import ChangedSourceError
+from imgret.errors import ChangedSourceError, SceneError
 from imgret.io.listings import container_of
 from imgret.io.remote import is_remote
 from imgret.scenes.identity import identify, pixel_stamp
@@ -63,3 +63,12 @@ def _is_the_same(record: SceneRecord, ingested_stamp: str | None, _present_stamp
                 return True
             return not record.acquisition and identify(product, record.scene).key == record.key
     return False
+
+
+def is_readable(snapshot: Snapshot, record: SceneRecord) -> bool:
+    """Whether a scene's source is still there, and as it was."""
+    try:
+        with open_source(snapshot, record):
+            return True
+    except SceneError:
+        return False

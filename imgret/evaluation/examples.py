@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgret.archive.freshness import is_readable
 from imgret.archive.names import SceneNames
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError
@@ -14,6 +15,7 @@ from imgret.evaluation.matching import Marking, Unmatched, match_annotations
 from imgret.geo.box import Box
 from imgret.io.paths import PathLike
 from imgret.io.text import folded
+from imgret.labels.annotations import RELEVANT
 from imgret.labels.reading import read_annotations
 from imgret.options.examples import MAX_EXAMPLES, Example
 
@@ -40,13 +42,17 @@ def judged_examples(snapshot: Snapshot, sources: Sequence[PathLike], label: str 
     """Where judgements of one thing differ, the majority counts, and a tie is left out."""
     names = SceneNames(snapshot)
     markings: list[Marking] = []
+    of_classes: set[Marking] = set()
     unmatched = []
     for source in sources:
-        found, lost = match_annotations(read_annotations(source, names, label), snapshot, names)
+        annotations = read_annotations(source, names, label, may_be_empty=True)
+        found, lost = match_annotations(annotations, snapshot, names)
+        if all(marking.annotation.grade for marking in found):
+            of_classes.update(found)
         markings += found
         unmatched += lost
     label = _chosen_label(markings, label, sources, unmatched)
-    right, wrong = _by_verdict(markings, label)
+    right, wrong = _by_verdict(markings, label, of_classes)
     like, unlike = (_as_examples(_at_most(part, MAX_EXAMPLES), snapshot) for part in (right, wrong))
     are_boxes = all(marking.annotation.is_box for marking in right)
     return Judged(label, like, unlike, are_boxes, unmatched)
@@ -60,6 +66,8 @@ def _chosen_label(
 ) -> str:
     files = " or ".join(map(str, sources))
     labels = sorted({marking.annotation.label for marking in markings})
+    if not (labels or unmatched):
+        return folded(label or RELEVANT)
     if not labels:
         raise InputError(
             f"No annotation of {files} matches the archive ({unmatched[0].annotation}: "
@@ -73,9 +81,10 @@ def _chosen_label(
     return folded(label) if label else labels[0]
 
 
-def _by_verdict(markings: Sequence[Marking], label: str) -> tuple[list[Marking], list[Marking]]:
+def _by_verdict(
+    markings: Sequence[Marking], label: str, of_classes: set[Marking]
+) -> tuple[list[Marking], list[Marking]]:
     """Another label counts against this one only in a table of classes, which never says no."""
-    is_of_classes = all(marking.annotation.grade > 0 for marking in markings)
     things = defaultdict(list)
     for marking in markings:
         shape = marking.shape.wkb if marking.shape else None
@@ -85,7 +94,7 @@ def _by_verdict(markings: Sequence[Marking], label: str) -> tuple[list[Marking],
         votes = [1 if one.annotation.grade else -1 for one in said if one.annotation.label == label]
         if sum(votes) > 0:
             right.append(said[0])
-        elif sum(votes) < 0 or is_of_classes:
+        elif sum(votes) < 0 or (not votes and not of_classes.isdisjoint(said)):
             wrong.append(said[0])
     return right, wrong
 
@@ -101,14 +110,15 @@ def _as_examples(markings: Sequence[Marking], snapshot: Snapshot) -> list[Exampl
 
 
 def example_of(marking: Marking, snapshot: Snapshot, *, from_source: bool = True) -> Example:
-    """A shape is a part of its scene or, unless `from_source`, a match on its most central tile."""
+    """A shape is a part of its scene if that can be read, and otherwise goes by what is stored."""
     name = marking.annotation.where
-    key = snapshot.scene(marking.serial).key
+    scene = snapshot.scene(marking.serial)
     if marking.kind == "scene":
-        return Example(key, name=name)
+        return Example(scene.key, name=name)
     (tile,) = snapshot.tile_ids(marking.rows[:1])
     if marking.shape is None or not marking.shape.area:
         return Example(tile, name=name)
     box = Box(*marking.shape.bounds)
     window = (box.left, box.top, box.width, box.height)
-    return Example(key if from_source else tile, window, outline=marking.shape, name=name)
+    is_read = from_source and not marking.annotation.tile and is_readable(snapshot, scene)
+    return Example(scene.key if is_read else tile, window, outline=marking.shape, name=name)

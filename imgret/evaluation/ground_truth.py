@@ -168,8 +168,11 @@ def _level(
     are_boxes = all(marking.annotation.is_box for marking in markings)
     if options.level == "match" and "shape" not in kinds:
         raise InputError(f"{source} has no box or polygon for a match to find. Drop --level.")
-    if options.level == "match" or (are_boxes and not (options.level or options.needs_tiles)):
-        if not (cause := snapshot.settings.why_no_matches()):
+    if options.level == "match" or (are_boxes and not options.level):
+        cause = snapshot.settings.why_no_matches()
+        if options.needs_tiles:
+            cause = "--feedback, --metric and --weight need tiles"
+        if not cause:
             return "match"
         log.warning("%s", spelled(f"Whole tiles are scored, not matches: {cause}."))
     elif options.level:

@@ -72,7 +72,9 @@ def _markings_of(annotation: Annotation, snapshot: Snapshot, names: SceneNames) 
     elif (row := snapshot.find_tile(annotation.target)) is not None:
         rows = np.array([row])
         serial = int(snapshot.tiles(rows)["scene"][0])
-        return [Marking(annotation=annotation, kind="tile", serial=serial, rows=rows)]
+        if annotation.shape is None:
+            return [Marking(annotation=annotation, kind="tile", serial=serial, rows=rows)]
+        scenes = [snapshot.scene(serial)]
     else:
         named = names.find(annotation.target)
         scenes = [named] if named else []

@@ -71,7 +71,7 @@ class FromAnnotations:
         matches = finder.likeliest()
         by_serial = np.full(snapshot.last_scene + 1, np.inf)
         np.minimum.at(by_serial, matches.serials, matches.distances)
-        by_serial[matches.serials[finder.verdicts(matches) > 0]] = 0
+        by_serial[matches.serials[matches.are_examples]] = 0
         return self._best(topic, by_serial[topic.items.serials])
 
     def _topic(self, snapshot: Snapshot) -> Topic:

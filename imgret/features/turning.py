@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -15,23 +14,22 @@ def turned(pictures: np.ndarray, degrees: int) -> np.ndarray:
         return pictures
     side = pictures.shape[-1]
     planes = pictures.reshape(-1, side * side)
-    return (_sampling(side, rest) @ planes.T).T.reshape(pictures.shape)
+    corners = (
+        planes.take(at, 1) * weights for at, weights in zip(*_sampling(side, rest), strict=True)
+    )
+    return np.reshape(sum(corners), pictures.shape)
 
 
 @lru_cache(maxsize=4)
-def _sampling(side: int, degrees: int) -> Any:
-    """The sparse matrix that takes each pixel from the four round its place before the turn."""
-    from scipy import sparse
-
+def _sampling(side: int, degrees: int) -> tuple[np.ndarray, np.ndarray]:
+    """(4, pixels): the four pixels round each one's place before the turn, and their weights."""
     middle = (side - 1) / 2
-    down, across = np.indices((side, side)).reshape(2, -1, 1) - middle
+    down, across = np.indices((side, side)).reshape(2, 1, -1) - middle
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     y = middle + down * cos + across * sin
     x = middle + across * cos - down * sin
-    rows = np.floor(y).astype(int) + np.array([0, 0, 1, 1])
-    cols = np.floor(x).astype(int) + np.array([0, 1, 0, 1])
+    rows = np.floor(y).astype(int) + np.array([[0], [0], [1], [1]])
+    cols = np.floor(x).astype(int) + np.array([[0], [1], [0], [1]])
     weights = ((1 - np.abs(y - rows)) * (1 - np.abs(x - cols))).astype(np.float32)
     mirrored = np.pad(np.arange(side), side, "symmetric")
-    sources = mirrored[rows + side] * side + mirrored[cols + side]
-    starts = np.arange(0, sources.size + 1, 4)
-    return sparse.csr_array((weights.ravel(), sources.ravel(), starts), (side**2, side**2))
+    return mirrored[rows + side] * side + mirrored[cols + side], weights

@@ -25,7 +25,7 @@ class Annotation:
         label: What the thing is said to be.
         grade: How relevant it is to the label. 0 says "not this label".
         assessor: Who said so, if the file tells.
-        tile: The id of the tile that is judged.
+        tile: The id of the tile that is judged or, with a `shape`, that lies under a match.
         scene: The name or path of the scene that is judged, or that holds the shape.
         shape: The point or outline that is judged.
         space: What the shape's coordinates are.

@@ -18,13 +18,13 @@ from imgret.labels.trec import read_qrels
 from imgret.options.shared import FOLDERS
 
 # A table's header is the first line that names one of these.
-_KEY_COLUMNS = ("scene", "tile", "lon", "x")
+_KEY_COLUMNS = ("scene", "tile", "match", "lon", "x")
 # An empty text, number or date of a vector file, once it is turned into text.
 _EMPTY = ("", "nan", "NaT")
 
 
 def read_annotations(
-    source: PathLike, names: SceneNames, label: str | None = None
+    source: PathLike, names: SceneNames, label: str | None = None, *, may_be_empty: bool = False
 ) -> list[Annotation]:
     """Read annotations of any kind. The source's name tells which.
 
@@ -47,7 +47,7 @@ def read_annotations(
     else:
         rows = read_rows(path, _KEY_COLUMNS, ALIASES)
         annotations = from_rows(rows, [None] * len(rows), label)
-    if not annotations:
+    if not (annotations or may_be_empty):
         raise InputError(
             f'{path} holds no annotation. For class folders, write "--annotations {FOLDERS}".'
         )

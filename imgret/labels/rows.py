@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import shapely
 from shapely import Geometry
 
+from imgret.errors import InputError
 from imgret.io.tables import Row, column_name
 from imgret.io.text import folded
 from imgret.labels.annotations import RELEVANT, Annotation
 from imgret.labels.columns import filled_columns, with_label_and_date
 from imgret.labels.locations import located
+from imgret.options.examples import parse_example
 
 # Yes and no as people and their spreadsheets write them, in English, German and French.
 _YES = ("1", "1.0", "1,0", "true", "yes", "y", "wahr", "vrai")
@@ -76,14 +79,30 @@ def _from_row(row: Row, shape: Geometry | None, layout: _Layout) -> list[Annotat
         scene=row.cells.get("scene"),
         attributes=row.cells,
     )
-    if not unlabelled.tile:
+    if match := _match_of(row):
+        unlabelled = replace(unlabelled, tile=match[0], shape=match[1], space="pixels")
+    elif not unlabelled.tile:
         unlabelled = located(unlabelled, row, shape)
     labels = [layout.label] if layout.label else _LABEL_SEPARATOR.split(row.cells.get("label", ""))
     return [replace(unlabelled, label=folded(text)) for text in labels if text.strip()]
+
+
+def _match_of(row: Row) -> tuple[str, Geometry] | None:
+    """The tile and the box in a match's id."""
+    match = parse_example(row.cells.get("match", ""))
+    if match.window is None:
+        return None
+    left, top, width, height = match.window
+    return match.source, shapely.box(left, top, left + width, top + height)
 
 
 def _grade(row: Row, column: str) -> float:
     text = row.cells.get(column, "yes").casefold()
     if text in _YES_NO_GRADES:
         return _YES_NO_GRADES[text]
-    return max(0.0, row.number(column) or 0.0)
+    try:
+        return max(0.0, row.number(column) or 0.0)
+    except InputError:
+        raise row.error(
+            f"its {column} is {row.cells[column]!r}. Write yes, no, a number, or {UNJUDGED}."
+        ) from None

@@ -46,8 +46,11 @@ class QueryOptions(DistanceOptions, ExampleFiles, Filters, HitOutputs):
             raise InputError(
                 "A query needs an example. Give one with --like, or list the exact matches."
             )
-        if self.group == "match" and (self.metric != "euclidean" or self.weight):
-            raise InputError("--metric and --weight do not apply to --group match. Drop them.")
+        weights = dict(self.weight or {}).items() - {("heat", 0)}
+        if self.group == "match" and (self.metric != "euclidean" or weights):
+            raise InputError(
+                "--metric and --weight do not apply to --group match, but for heat=0. Drop them."
+            )
         if self.output:
             inputs = [*listed(self.like), *listed(self.unlike), self.bbox]
             refuse_overwriting(listed(self.output), inputs)

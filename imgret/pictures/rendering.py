@@ -68,13 +68,13 @@ def squared(picture: Image.Image, size: int) -> Image.Image:
 
 def draw_outline(square: Image.Image, outline: Any, shown: Box, south_up: bool = False) -> None:
     """Draw a polygon on the `squared` picture of a box. Both are in the same pixels."""
-    points = np.array(outline.exterior.coords)
-    points -= (shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2
-    points *= square.width / max(shown.width, shown.height) * np.array([1, -1 if south_up else 1])
-    path = (points + square.width / 2).ravel().tolist()
+    middle = (shown.left + shown.right) / 2, (shown.top + shown.bottom) / 2
+    zoom = square.width / max(shown.width, shown.height) * np.array([1, -1 if south_up else 1])
     draw = ImageDraw.Draw(square)
-    draw.line(path, _BACKDROP, _OUTLINE_WIDTH + 2, "curve")
-    draw.line(path, _OUTLINE, _OUTLINE_WIDTH, "curve")
+    for ring in (outline.exterior, *outline.interiors):
+        path = ((np.array(ring.coords) - middle) * zoom + square.width / 2).ravel().tolist()
+        draw.line(path, _BACKDROP, _OUTLINE_WIDTH + 2, "curve")
+        draw.line(path, _OUTLINE, _OUTLINE_WIDTH, "curve")
 
 
 def placeholder(size: int, cause: SceneError) -> Image.Image:

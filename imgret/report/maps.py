@@ -15,10 +15,9 @@ from imgret.features.cells import CELL
 from imgret.geo.tiling import Frame
 from imgret.io.files import output_file
 from imgret.io.paths import PathLike
-from imgret.io.tables import write_csv
+from imgret.io.tables import read_rows, write_csv
 from imgret.labels.rows import UNJUDGED
 from imgret.scenes.painting import Layer, painted
-from imgret.search.hits import WINDOW
 from imgret.search.mapping import Map
 from imgret.search.odds import NEGLIGIBLE
 
@@ -27,11 +26,18 @@ MATCH_PIXEL = CELL // 2
 PIXELS_PER_TILE = 4
 
 
+def refuse_to_erase_answers(path: PathLike) -> None:
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return
+    if any(row.cells.get("grade") != UNJUDGED for row in read_rows(path, ["grade"], {})):
+        raise InputError(f"{path} has been filled in. Give --doubtful another name.")
+
+
 def write_questions(result: Map, path: PathLike) -> None:
     """Annotations whose grades are still open. Ranks are those on the sheet."""
     rows = []
     for hit in result.doubtful:
-        where = {name: getattr(hit, name) for name in WINDOW} if hit.match else {"tile": hit.tile}
+        where = {"match": hit.match} if hit.match else {"tile": hit.tile}
         question = {"rank": hit.rank, "grade": UNJUDGED, "label": result.label}
         rows.append(question | where | {"scene": hit.source, "probability": hit.probability})
     write_csv(path, rows, () if rows else ("rank", "grade", "label", "tile", "scene"))

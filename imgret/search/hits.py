@@ -172,7 +172,8 @@ def ids_of(snapshot: Snapshot, lines: Lines) -> list[str]:
         return tile_ids
     boxes = (Box(*outline.bounds) for outline in lines.outlines)
     return [
-        f"{tile}@{round(box.left)},{round(box.top)},{round(box.width)},{round(box.height)}"
+        f"{tile}@{round(box.left)},{round(box.top)},"
+        f"{max(1, round(box.width))},{max(1, round(box.height))}"
         for tile, box in zip(tile_ids, boxes, strict=True)
     ]
 

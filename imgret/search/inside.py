@@ -10,6 +10,8 @@ from imgret.tiles.cutting import Cut
 
 # With less of it clear than this, an example is one of cloud. The rest may be gaps in the mask.
 LEAST_CLEAR = 0.1
+# Pixels. A white roof or a ship passes for cloud too, and may be the very thing that is meant.
+LEAST_CLOUD = 15
 # Enough mirrorings to fill a tile from a strip a few pixels wide.
 _MIRRORINGS = 12
 
@@ -28,11 +30,22 @@ class Masks:
             inside = _in_polygon(cut.tiles, frame, polygon)
         if cut.known is not None:
             inside &= cut.known
-        return cls(inside, inside if cut.cloud is None else inside & (cut.cloud < 0.5))
+        return cls(inside, inside if cut.cloud is None else inside & ~solid_cloud(cut.cloud))
 
     def shares(self) -> np.ndarray:
         """(n, 2): of each tile, for both."""
         return np.stack([self.inside.mean((1, 2)), self.clear.mean((1, 2))], 1)
+
+
+def solid_cloud(shares: np.ndarray) -> np.ndarray:
+    """Flags from the cloudy shares of (..., rows, columns) pixels, without the small specks."""
+    is_cloudy = np.asarray(shares >= 0.5)
+    if not is_cloudy.any():
+        return is_cloudy
+    from scipy import ndimage
+
+    size = [1] * (shares.ndim - 2) + [LEAST_CLOUD] * 2
+    return np.asarray(ndimage.grey_opening(is_cloudy.view(np.uint8), size) > 0)
 
 
 def has_clear_ground(shares: np.ndarray) -> bool:

@@ -182,16 +182,13 @@ def _of_matches(snapshot: Snapshot, sought: Sought, conditions: Filter) -> _Surv
     searched = rows_in(tests.allowed, snapshot)
     peaks = finder.peaks_in(searched, within=odds.distance_at(NEGLIGIBLE))
     matches = tests.passing(without_duplicates(peaks, finder.shape), finder.shape)
-    is_example = finder.verdicts(matches) > 0
-    order = np.argsort(~is_example, kind="stable")
-    matches, is_example = matches[order], is_example[order]
     return _Survey(
-        probabilities=np.where(is_example, 1, odds.probabilities(matches.distances)),
+        probabilities=np.where(matches.are_examples, 1, odds.probabilities(matches.distances)),
         searched=searched,
-        is_judged=is_example,
+        is_judged=matches.are_examples,
         lines=lambda positions: lines_of(snapshot, matches[positions], finder.shape),
         vectors=lambda positions: finder.vectors(matches[positions]),
-        judged=finder.judged,
+        judged=finder.judged_vectors,
         like=sought.like,
         unlike=sought.unlike,
     )

@@ -1,5 +1,6 @@
 """From distances to probabilities, and from those to a cut-off."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ SLOPE = 10.0
 # hits that they are shown, which are no fair sample, so a few must not move them far.
 SLOPE_STD = 1.5
 OFFSET_STD = 0.6
+# With this many judgements of each verdict, the log odds have half their variance.
+FEW_PAIRS = 3
 # Each judgement is scored by a ranker that has not seen it, in so many folds at most.
 FOLDS = 10
 # Where nothing is likely, the best F1 would be that of many long shots.
@@ -40,8 +43,15 @@ class Odds:
     def distance_at(self, probability: float) -> float:
         return float(self.even * ((1 - probability) / probability) ** (1 / self.slope))
 
-    def in_view_of(self, is_right: np.ndarray, held_out: HeldOut) -> "Odds":
+    def in_view_of(
+        self, is_right: np.ndarray, held_out: HeldOut, offset_std: float = OFFSET_STD
+    ) -> "Odds":
         """The likeliest curve near this one, given how each judgement would have been scored."""
+        # Examples alone say nothing of where the wrong ones begin.
+        pairs = min(is_right.sum(), (~is_right).sum())
+        if not pairs:
+            return self
+        offset_std *= math.sqrt(pairs / (pairs + FEW_PAIRS))
         # The examples come first, so each fold leaves some of them; an only one is never held out.
         folds = np.arange(len(is_right)) % FOLDS
         if is_right.sum() == 1:
@@ -50,7 +60,7 @@ class Odds:
         for fold in np.unique(folds[folds >= 0]):
             distances[folds == fold] = held_out(folds != fold)
         nearness = np.log(self.even / np.maximum(distances, _LEAST_DISTANCE))
-        slope, offset = _fitted(nearness[folds >= 0], is_right[folds >= 0], self.slope)
+        slope, offset = _fitted(nearness[folds >= 0], is_right[folds >= 0], self.slope, offset_std)
         return Odds(self.even * float(np.exp(offset / slope)), slope)
 
 
@@ -84,10 +94,12 @@ class CutOff:
         return cls.at(max(round(float(best) / 2, 2), LEAST_CUT_OFF), probabilities)
 
 
-def _fitted(nearness: np.ndarray, is_right: np.ndarray, slope: float) -> tuple[float, float]:
+def _fitted(
+    nearness: np.ndarray, is_right: np.ndarray, slope: float, offset_std: float
+) -> tuple[float, float]:
     """Logistic regression, by damped steps of Newton's method, with a prior on both numbers."""
     prior = np.array([slope, 0.0])
-    precision = np.diag([SLOPE_STD**-2, OFFSET_STD**-2])
+    precision = np.diag([SLOPE_STD**-2, offset_std**-2])
     design = np.c_[nearness, np.ones(len(nearness))]
     weights = prior.copy()
     for _ in range(_NEWTON_STEPS):

@@ -59,7 +59,7 @@ def _query_matches(snapshot: Snapshot, options: QueryOptions) -> Results:
     from imgret.search.matches.asking import Instead, nearest_matches, seek
     from imgret.search.matches.lines import ByMatch, lines_of
 
-    sought = seek(snapshot, options.like, options.unlike, options)
+    sought = seek(snapshot, options.like, options.unlike, options, by_look=bool(options.weight))
     if isinstance(sought, Instead):
         results = run_query(snapshot, replace(options, group=sought.group))
         return replace(results, note=sought.told(sought.group))

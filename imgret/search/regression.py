@@ -62,6 +62,10 @@ def as_distances(predictions: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(-STEEPNESS * predictions))
 
 
+def as_predictions(distances: np.ndarray) -> np.ndarray:
+    return np.asarray(-np.log(distances) / STEEPNESS)
+
+
 def _curved(cosines: np.ndarray) -> np.ndarray:
     """What the exponential has beyond its first two terms."""
     curved = np.exp(cosines)

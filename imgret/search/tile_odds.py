@@ -29,9 +29,6 @@ def gap_to_cold(ranker: Ranker) -> float:
 
 def odds_of(ranker: Ranker, background: np.ndarray) -> Odds:
     """`background` is that of the metric."""
-    prior = _prior(ranker, background)
-    if isinstance(ranker, OneExample):
-        return prior
     judged = np.concatenate([ranker.like, ranker.unlike])
     is_right = np.arange(len(judged)) < len(ranker.like)
 
@@ -39,7 +36,7 @@ def odds_of(ranker: Ranker, background: np.ndarray) -> Odds:
         like, unlike = judged[is_used & is_right], judged[is_used & ~is_right]
         return regression_for(like, unlike, ranker.distance, background).distances(judged[~is_used])
 
-    return prior.in_view_of(is_right, held_out)
+    return _prior(ranker, background).in_view_of(is_right, held_out)
 
 
 def _prior(ranker: Ranker, background: np.ndarray) -> Odds:

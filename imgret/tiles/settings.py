@@ -98,7 +98,7 @@ class Settings:
                 f"the features {self.features} give no map. "
                 "Ingest into a new archive with --features resnet18"
             )
-        return "it was made before imgret stored cells. Ingest into a new archive"
+        return "the archive is from imgret 0.1.0, which stored no cells. Ingest into a new one"
 
     def admitted(self, scene: Scene) -> Scene:
         """A scene with just the archive's bands, if it can be compared with the rest."""

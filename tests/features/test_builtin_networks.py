@@ -5,13 +5,17 @@ import shutil
 
 import huggingface_hub
 import numpy as np
+import pytest
 import rasterio
 from builders import SAMPLE, command, scene
 from safetensors.numpy import load_file
+from scipy import ndimage
 
 from imgret.features import networks
 from imgret.features.colours import as_bytes, brightness
 from imgret.features.resnet_graph import pooled_graph
+from imgret.features.runtime import MAX_WEIGHT_LEVEL, byte_product
+from imgret.features.turning import turned
 
 
 def sample_pictures():
@@ -97,3 +101,17 @@ def test_a_download_is_logged_only_if_the_weights_are_not_cached(network, monkey
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     weights.file(None)
     assert "Downloading" in caplog.text
+
+
+@pytest.mark.parametrize("degrees", [90, 45, 225, 292])
+def test_a_turned_picture_is_as_scipy_turns_it(degrees):
+    pictures = np.random.default_rng(0).random((2, 3, 20, 20), np.float32)
+    expected = ndimage.rotate(pictures, degrees, (2, 3), reshape=False, order=1, mode="reflect")
+    np.testing.assert_allclose(turned(pictures, degrees), expected, atol=1e-5)
+
+
+def test_a_product_of_bytes_is_exact():
+    random = np.random.default_rng(0)
+    values = random.integers(0, 256, (50, 896), np.uint8)
+    weights = random.integers(-MAX_WEIGHT_LEVEL, MAX_WEIGHT_LEVEL + 1, (896, 16), np.int8)
+    assert (byte_product(values, weights) == (values.astype(int) - 128) @ weights).all()

@@ -46,7 +46,12 @@ class Sought:
 
 
 def seek(
-    snapshot: Snapshot, like: Examples, unlike: Examples, files: ExampleFiles
+    snapshot: Snapshot,
+    like: Examples,
+    unlike: Examples,
+    files: ExampleFiles,
+    *,
+    by_look: bool = False,
 ) -> Sought | Instead:
     if cause := snapshot.settings.why_no_matches():
         return Instead("tile", cause)
@@ -56,8 +61,10 @@ def seek(
     )
     if not all(right + wrong):
         return Instead("event", "an example lacks some of the archive's bands")
-    if all(thing.is_hot for things in right for thing in things):
-        return Instead("event", "the examples hold heat, which has outlines of its own")
+    if not by_look and all(thing.is_hot for things in right for thing in things):
+        return Instead(
+            "event", "the examples hold heat, which a query can pass over with --weight heat=0"
+        )
     return sought_things(snapshot, _flat(right), _flat(wrong))
 
 

@@ -1,6 +1,5 @@
 """From examples to things: outlines, each with the cells that describe it."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,20 +9,15 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from imgret.archive.freshness import open_source
+from imgret.archive.freshness import is_readable, open_source
 from imgret.archive.names import SceneNames
 from imgret.archive.scene_table import SceneRecord
 from imgret.archive.snapshot import Snapshot
 from imgret.errors import InputError, SceneError
-from imgret.features.cells import CELL, CENTRE
 from imgret.geo.box import Box
 from imgret.geo.tiling import Frame, frame_of
-from imgret.heat.block import asks_for_heat
 from imgret.options.examples import Example
-from imgret.search.matches.atlas import atlas_of
-from imgret.search.matches.shapes import Shape, centre_of_cell, centred, reach_of, weights_of
-from imgret.search.matches.views import VIEWS, Patch, side_for
-from imgret.search.matches.windows import zone_means
+from imgret.search.matches.views import Patch
 from imgret.search.regions import Ground, Region, region_in
 from imgret.search.resolved import Resolved
 from imgret.search.resolving import resolve, stored
@@ -35,10 +29,8 @@ MAX_SIDE = 1024
 MAX_PATCH = 512
 # Of a file with many polygons, the largest are taken.
 MAX_PARTS = 32
-# All the views of a query's examples have about so many pixels: 0.25 s of the network.
-VIEW_PIXELS = 2_000_000
-# A box is one of a shape's turns if its sides agree within so many pixels.
-_SAME_SIDE = 2
+# A part with less than this share of the largest's area is a sliver, as clipping leaves them.
+SLIVER = 1 / 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +52,8 @@ class Thing:
 
     @property
     def is_hot(self) -> bool:
-        return not self.is_mark and bool(asks_for_heat(self.example.tiles[0]))
+        """Only likely heat counts. A town is full of faint candidates."""
+        return not self.is_mark and bool(self.example.tiles["hot_pixels"][0])
 
     def shown(self, snapshot: Snapshot) -> Resolved:
         """Its example, as results tell of it and sheets show it."""
@@ -84,7 +77,7 @@ def things_of(example: Example, snapshot: Snapshot) -> list[Thing]:
     try:
         resolved = resolve(example, snapshot)
     except SceneError:
-        if (rows := _rows_of_named_scene(example, snapshot)) is None:
+        if (rows := _rows_of_lost_scene(example, snapshot)) is None:
             raise
         return [_stored_thing(example, rows, snapshot)]  # its source has gone or changed
     if resolved.ground is None:
@@ -93,19 +86,6 @@ def things_of(example: Example, snapshot: Snapshot) -> list[Thing]:
         return []
     scene = snapshot.scene_from(resolved.source)
     return _things_on(resolved.ground, resolved, scene, snapshot)
-
-
-def windows_of(things: Sequence[Thing], shape: Shape, snapshot: Snapshot) -> np.ndarray:
-    """The values of each, as `Windows` gives those of the archive."""
-    pixels = sum(side_for(centred(one.outline)) ** 2 for one in things if one.patch)
-    views = int(np.clip(VIEW_PIXELS // max(pixels, 1), 1, len(VIEWS)))
-    windows = [
-        one.patch.window(snapshot.settings, views)
-        if one.patch
-        else _from_cells(one, shape, snapshot)
-        for one in things
-    ]
-    return np.array(windows, np.float32)
 
 
 def is_mark(example: Example, snapshot: Snapshot) -> bool:
@@ -120,12 +100,12 @@ def _marked_tile(example: Example, snapshot: Snapshot) -> int | None:
     return snapshot.find_tile(example.source)
 
 
-def _rows_of_named_scene(example: Example, snapshot: Snapshot) -> np.ndarray | None:
+def _rows_of_lost_scene(example: Example, snapshot: Snapshot) -> np.ndarray | None:
     is_drawn = example.window is not None or example.area is not None
     scene = (
         is_drawn and isinstance(example.source, str) and SceneNames(snapshot).find(example.source)
     )
-    return snapshot.rows_of(scene.serial) if scene else None
+    return snapshot.rows_of(scene.serial) if scene and not is_readable(snapshot, scene) else None
 
 
 def _stored_thing(
@@ -173,7 +153,7 @@ def _things_on(
     region = ground.region
     if not region.is_drawn and max(frame.width, frame.height) > MAX_PATCH and resolved.window:
         region = Region(resolved.window)
-    if asks_for_heat(resolved.tiles[0]) and _longest_side(_in_frame(region, frame)) > MAX_SIDE:
+    if resolved.tiles["hot_pixels"][0] and _longest_side(_in_frame(region, frame)) > MAX_SIDE:
         region = Region(resolved.window or region.box)
     outlines = _outlines(region, frame, resolved.example)
     return [Thing(resolved, one, scene, Patch.read(ground, frame, one)) for one in outlines]
@@ -189,6 +169,7 @@ def _outlines(region: Region, frame: Frame, name: object) -> list[Any]:
     """One for each polygon, the largest first, with no finer detail than a pixel."""
     parts = [part for part in shapely.get_parts(_in_frame(region, frame)) if part.area]
     parts = sorted(parts, key=lambda part: -part.area)[:MAX_PARTS]
+    parts = [part for part in parts if part.area >= SLIVER * parts[0].area]
     if (longest := max(map(_longest_side, parts))) > MAX_SIDE:
         raise InputError(
             f"The example {name} is {longest:,.0f} pixels long at the archive's resolution, and a "
@@ -200,25 +181,3 @@ def _outlines(region: Region, frame: Frame, name: object) -> list[Any]:
 def _longest_side(outline: Any) -> float:
     box = Box(*outline.bounds)
     return max(box.width, box.height)
-
-
-def _from_cells(thing: Thing, shape: Shape, snapshot: Snapshot) -> np.ndarray:
-    assert thing.scene
-    outline = thing.outline
-    if thing.is_mark:
-        gaps = np.abs(shapely.bounds(shape.turns) - centred(outline).bounds).max(1)
-        if gaps.min() < _SAME_SIDE:
-            outline = affinity.translate(shape.turns[gaps.argmin()], *outline.centroid.coords[0])
-    return stored_window(snapshot, thing.scene.serial, outline)
-
-
-def stored_window(snapshot: Snapshot, serial: int, outline: Any) -> np.ndarray:
-    """The values of any outline in the frame of one of the archive's scenes."""
-    middle = np.array(outline.envelope.centroid.coords[0])
-    nearest = np.rint((middle - CENTRE) / CELL).astype(int)
-    outline = affinity.translate(outline, *-centre_of_cell(nearest))
-    radius = round(reach_of(outline) / CELL)
-    around = np.arange(-radius, radius + 1)
-    col, row = nearest
-    cells = atlas_of(snapshot).cells(np.array(serial), row + around[:, None], col + around)
-    return zone_means(cells, weights_of(outline, around))

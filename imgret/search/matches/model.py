@@ -16,6 +16,8 @@ from imgret.search.regression import Regression, as_distances
 # At a scene's edge, a window has fewer cells, and so matches by chance more often.
 # Its prediction is scaled by its known share to this power.
 UNKNOWN_POWER = 1
+# Predictions above this are bent so as never to reach 1, which is kept for the examples themselves.
+_KNEE = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Model:
             predictions[means.known == 0] = -np.inf
             turns = predictions.argmax(1)
             best = predictions[np.arange(len(turns)), turns]
-            parts.append((means.keys, means.tiles, turns, as_distances(best)))
+            parts.append((means.keys, means.tiles, turns, as_distances(_below_one(best))))
         keys, *others = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(keys)
         return Scored(keys[order], *(column[order] for column in others))
@@ -52,3 +54,8 @@ class Model:
                 Space(arrays["centre"], arrays["whitening"]),
                 Regression(arrays["slopes"], arrays["centres"], arrays["votes"]),
             )
+
+
+def _below_one(predictions: np.ndarray) -> np.ndarray:
+    excess = np.maximum(predictions - _KNEE, 0)
+    return np.asarray(predictions - excess**2 / (excess + 1 - _KNEE))

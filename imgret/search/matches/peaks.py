@@ -10,11 +10,14 @@ import shapely
 from imgret.features.cells import CELL
 from imgret.search.matches.shapes import Shape, centre_of_cell, overlap, placed
 from imgret.search.matches.windows import ROW_UNIT, places_of
+from imgret.search.regression import as_distances
 
 # A match is the nearest window within this share of the shape's thickness.
 PEAK_RADIUS = 0.35
 # Two windows that share more of their union show the same thing.
 SAME_THING = 0.25
+# The distance of the examples themselves. Every other window lies further.
+AT_EXAMPLE = as_distances(np.ones((), np.float32))
 # Scenes are laid this many pixels apart, so that all can be searched for overlaps at once.
 _SCENE_GAP = 1e8
 
@@ -63,6 +66,10 @@ class Matches:
 
     def __getitem__(self, index: slice | np.ndarray) -> "Matches":
         return Matches(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    @property
+    def are_examples(self) -> np.ndarray:
+        return np.asarray(self.distances <= AT_EXAMPLE)
 
     def outlines(self, shape: Shape, zoom: Any = 1) -> np.ndarray:
         return placed(shape.turns[self.turns], self.middles, zoom)

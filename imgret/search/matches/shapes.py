@@ -31,6 +31,8 @@ CELLS_ACROSS = 8
 MAX_CELLS_ALONG = 24
 # Two turns that share this much of their union are the same window.
 SAME_TURN = 0.7
+# A box that is this many times as long as it is wide is also laid along the diagonals.
+SLENDER = 2.2
 # Each turn adds to the time of a search.
 MAX_TURNS = 8
 
@@ -39,6 +41,10 @@ def centred(outline: Any) -> Any:
     """Moved so that the middle of its bounds is the origin."""
     left, top, right, bottom = outline.bounds
     return affinity.translate(outline, -(left + right) / 2, -(top + bottom) / 2)
+
+
+def is_box(outline: Any) -> bool:
+    return math.isclose(outline.area, outline.envelope.area)
 
 
 def thickness(outline: Any) -> float:
@@ -101,10 +107,10 @@ class Shape:
 
     @cached_property
     def turns(self) -> np.ndarray:
-        """The outlines that differ. A box stays square to the scene, as it was drawn."""
-        is_box = math.isclose(self.outline.area, self.outline.envelope.area)
+        """The outlines that differ. A stout box stays square to the scene, as it was drawn."""
         mirrored = affinity.scale(self.outline, -1, 1)
-        angles = (0, 90) if is_box else (0, 90, 180, 270, 45, 135, 225, 315)
+        is_stout = is_box(self.outline) and self.outline.area < SLENDER * self.thickness**2
+        angles = (0, 90) if is_stout else (0, 90, 180, 270, 45, 135, 225, 315)
         turns: list[Any] = []
         for outline in (self.outline, mirrored):
             for angle in angles:

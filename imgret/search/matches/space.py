@@ -6,6 +6,7 @@ import numpy as np
 
 from imgret.features.cells import AXES
 from imgret.metric.model import unit
+from imgret.search.matches.atlas import Atlas
 from imgret.search.matches.windows import Windows
 
 # The windows round so many tiles make the sample. They are drawn from up to this many more.
@@ -19,8 +20,11 @@ SURROUND_WEIGHT = 0.7
 RIDGE = 0.05
 # A sample of this many windows gets a ridge of 1 more, and a smaller one more still.
 FEW_WINDOWS = 100
-# Windows of the same ground differ by this variance, in bytes squared, if only through rounding.
-LEAST_VARIANCE = 0.5
+# One thing's windows differ by about this variance, in bytes squared, as it lies on the lattice.
+# Where the ground varies less, whitening would enlarge just those differences.
+LEAST_VARIANCE = 10
+# A direction in which the ground varies more than this tells whole kinds apart, and stays strong.
+MOST_VARIANCE = 1000
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,9 @@ class Space:
         return np.asarray(whitening @ unit((values - self.centre)[:, :AXES] @ whitening).mean(0))
 
 
-def fit_space(windows: Windows, live_tiles: np.ndarray) -> tuple[Space, np.ndarray]:
+def fit_space(windows: Windows, tiles: np.ndarray) -> tuple[Space, np.ndarray]:
     """The space, and the vectors of some ordinary windows."""
-    chunks = windows.round_tiles(_drawn(windows, live_tiles))
+    chunks = windows.round_tiles(tiles)
     parts = [means.values[means.known > 0] for means in chunks]
     sample = np.concatenate([np.zeros((1, 2 * AXES), np.float32), *parts])
     centre = sample.mean(0)
@@ -67,12 +71,12 @@ def fit_space(windows: Windows, live_tiles: np.ndarray) -> tuple[Space, np.ndarr
 
 def _whitening(covariance: np.ndarray, ridge: float) -> np.ndarray:
     variances, directions = np.linalg.eigh(covariance)
+    variances = variances.clip(max=MOST_VARIANCE)
     return np.asarray(directions / np.sqrt(variances + ridge * variances.mean() + LEAST_VARIANCE))
 
 
-def _drawn(windows: Windows, live_tiles: np.ndarray) -> np.ndarray:
+def drawn_tiles(atlas: Atlas, live_tiles: np.ndarray) -> np.ndarray:
     """Tiles are drawn by their content, so that the order and the names of files do not matter."""
-    atlas = windows.atlas
     tiles = live_tiles[:: -(-len(live_tiles) // DRAWN_FROM)]
     first_cells = atlas.cells(atlas.serials[tiles], *atlas.first_cells[:, tiles])
     return tiles[_by_content(first_cells)[: SAMPLE_TILES * 16 // atlas.side**2 + 1]]

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from shapely import affinity
 
-from imgret.features.cells import AXES, are_known
-from imgret.search.matches.atlas import NO_TILE, Atlas
-from imgret.search.matches.shapes import ZONES, Shape
+from imgret.archive.snapshot import Snapshot
+from imgret.features.cells import AXES, CELL, CENTRE, are_known
+from imgret.search.matches.atlas import NO_TILE, Atlas, atlas_of
+from imgret.search.matches.shapes import ZONES, Shape, centre_of_cell, reach_of, weights_of
 
 # Windows are made in blocks of this many a side, which share the cells that they are made of.
 BLOCK = 4
@@ -104,3 +106,15 @@ def zone_means(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     weights = weights * are_known(cells)
     sums = np.tensordot(weights, cells.astype(np.float32))
     return np.asarray(sums / np.maximum(weights.sum((1, 2)), 1e-3)[:, None], np.float32).ravel()
+
+
+def stored_window(snapshot: Snapshot, serial: int, outline: Any) -> np.ndarray:
+    """The values of any outline in the frame of one of the archive's scenes."""
+    middle = np.array(outline.envelope.centroid.coords[0])
+    nearest = np.rint((middle - CENTRE) / CELL).astype(int)
+    outline = affinity.translate(outline, *-centre_of_cell(nearest))
+    radius = round(reach_of(outline) / CELL)
+    around = np.arange(-radius, radius + 1)
+    col, row = nearest
+    cells = atlas_of(snapshot).cells(np.array(serial), row + around[:, None], col + around)
+    return zone_means(cells, weights_of(outline, around))
