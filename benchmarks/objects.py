@@ -15,6 +15,8 @@ SCENES = DATA / "objects/scenes"
 BOX = ("col", "row", "width", "height")
 DEPTH = 2000
 QUERIES_PER_KIND = 9
+# It holds most of these objects whole.
+RECIPE_TILE = 128
 # A scene's name, and a column, row, width and height in it.
 Window = tuple[str, Sequence[float]]
 Search = Callable[[Sequence[Window], int], list[Window]]
@@ -105,15 +107,12 @@ def aerial() -> None:
 def usual_recipe() -> None:
     from recipe_objects import TiledScenes
 
-    rows = []
-    for tile in (64, 128):
-        index = TiledScenes(SCENES, tile)
+    index = TiledScenes(SCENES, RECIPE_TILE)
 
-        def search(examples: Sequence[Window], count: int, index: TiledScenes = index) -> list:
-            return index.search(examples, 2 * count)  # it holds both halves
+    def search(examples: Sequence[Window], count: int) -> list[Window]:
+        return index.search(examples, 2 * count)  # it holds both halves
 
-        rows.append([f"DINOv2, {tile} px", *scores(search, untuned_half(), lenient=True)])
-    show(HEADER, rows)
+    show(HEADER, [["DINOv2", *scores(search, untuned_half(), lenient=True)]])
 
 
 def venus() -> None:

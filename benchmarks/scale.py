@@ -12,7 +12,7 @@ import million
 import numpy as np
 import quality
 import simulated
-from common import IMGRET, WORK, fresh, median_seconds, run, run_parts, serving, show
+from common import DATA, IMGRET, WORK, fresh, median_seconds, run, run_parts, serving, show
 
 import imgret
 from imgret.archive.catalogue import Catalogue
@@ -62,6 +62,23 @@ def filters() -> None:
             seconds = median_seconds(lambda question: ask("search", question), questions)
             rows.append([name, "", f"{1e3 * seconds:.0f}"])
     show(["A million tiles", "Passing", "ms"], rows)
+
+
+def matches() -> None:
+    """Among a million tiles, whose cells are those of real ones. The peer only reads them."""
+    archive = imgret.Archive.open(million.million())
+    scene = DATA / "objects/scenes/003.jpg"
+    (cells,) = (segment.cells for segment in archive.snapshot().segments)
+    reading = median_seconds(lambda _: cells.max(), range(3))
+    rows = []
+    for width, height in ((30, 30), (77, 70), (150, 50), (300, 280)):
+        example = imgret.Example(scene, window=(100, 250, width, height))
+        seconds = median_seconds(lambda like: archive.query(like, group="match"), [example] * 3)
+        rows.append([f"{width} x {height}", f"{seconds:.2f}", f"{seconds / reading:.1f}"])
+    query = (*IMGRET, "query", "--archive", archive.folder, "--group", "match", "--like")
+    whole = min(run(*query, f"{scene}@100,250,77,70").wall for _ in range(3))
+    rows.append(["77 x 70, as a process", f"{whole:.2f}", f"{whole / reading:.1f}"])
+    show(["A box of", "s", "Against one pass of NumPy over the cells"], rows)
 
 
 def evaluation() -> None:
@@ -177,4 +194,4 @@ def upkeep() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, filters, evaluation, large_scenes, very_large, upkeep)
+    run_parts(__doc__, filters, matches, evaluation, large_scenes, very_large, upkeep)

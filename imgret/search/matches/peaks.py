@@ -135,4 +135,7 @@ def same_things(outlines: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, n
     if outlines is others:
         first, second = first[first < second], second[first < second]
     is_same = overlap(outlines[first], others[second]) > SAME_THING
+    # Two slender windows may cross on one thing, and share little else.
+    is_same |= shapely.intersects(outlines[first], shapely.centroid(others[second]))
+    is_same |= shapely.intersects(others[second], shapely.centroid(outlines[first]))
     return first[is_same], second[is_same]

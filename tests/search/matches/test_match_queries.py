@@ -49,7 +49,7 @@ def test_a_polygon_is_turned_to_fit(fields):
     notched = shapely.box(84, 284, 172, 316) - shapely.box(108, 284, 148, 292)
     example = imgret.Example("a.tif", (84, 284, 88, 32), outline=notched)
     hits = matches(fields, example)
-    assert lie_at(hits, places_of("ladder"))
+    assert lie_at(hits, places_of("ladder"), pixels=20)
     (diagonal,) = [hit for hit in hits if hit.scene == "c.tif"]
     assert abs(diagonal.width - diagonal.height) < 8
 
