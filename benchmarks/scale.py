@@ -12,7 +12,8 @@ import million
 import numpy as np
 import quality
 import simulated
-from common import DATA, IMGRET, WORK, fresh, median_seconds, run, run_parts, serving, show
+from common import IMGRET, WORK, fresh, median_seconds, run, run_parts, serving, show
+from objects import SCENES
 
 import imgret
 from imgret.archive.catalogue import Catalogue
@@ -67,7 +68,7 @@ def filters() -> None:
 def matches() -> None:
     """Among a million tiles, whose cells are those of real ones. The peer only reads them."""
     archive = imgret.Archive.open(million.million())
-    scene = DATA / "objects/scenes/003.jpg"
+    scene = SCENES / "003.jpg"
     (cells,) = (segment.cells for segment in archive.snapshot().segments)
     reading = median_seconds(lambda _: cells.max(), range(3))
     rows = []

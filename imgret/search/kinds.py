@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from imgret.heat.block import is_sure
 from imgret.metric.model import HEAT, LOOK, RARITY
 from imgret.search.distance import HEAT_REACH, Distance
 from imgret.search.regression import Evidence, Regression, as_distances
@@ -19,6 +20,8 @@ MAY_BE_ALIKE = 0.45
 # Among crowded ground, many tiles resemble anything by chance. So the rarer the examples are, the
 # more a tile gains by being rare too.
 RARITY_WEIGHT = 0.8
+# The most that is predicted for heat that nobody has judged: just short of a map's cut-off.
+UNTRIED_HEAT = 0.4
 # A tile with this cosine to a judged one is the same picture, and takes on its verdict by degrees.
 SAME_PICTURE = 0.99
 
@@ -57,7 +60,16 @@ class KindOfGround:
         warm = np.flatnonzero(vectors[:, HEAT.start])
         heat = (self.distance.prepared(part)[:, HEAT] for part in (self.like, vectors[warm]))
         gaps = self.distance.squares(*heat).min(0)
-        prediction[warm] *= np.exp(-gaps / HEAT_REACH**2)
+        sameness = np.exp(-gaps / HEAT_REACH**2)
+        prediction[warm] = sameness * prediction[warm] + (1 - sameness) * self._of_other_heat
+
+    @property
+    def _of_other_heat(self) -> float:
+        """The more cold hits were wrong, the sooner heat is tried, until some is wrong too."""
+        if is_sure(self.unlike[:, HEAT]).any():
+            return 0
+        right, wrong = len(self.like), len(self.unlike)
+        return UNTRIED_HEAT * max(0, (wrong - right) / (wrong + right))
 
     @cached_property
     def _regression(self) -> Regression:

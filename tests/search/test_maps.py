@@ -184,3 +184,10 @@ def test_answers_are_not_overwritten_and_an_open_round_is_no_error(strips, tmp_p
     assert table.read_text() == answered
     with pytest.raises(InputError, match="Write yes, no"):
         strips.map("0.tif", annotations=table)
+
+
+def test_heat_is_tried_after_many_wrong_cold_hits_but_is_no_hit_of_a_map(sample):
+    cold = sample.list(group="tile", where="confidence = 0")[0]
+    wrong = sample.query(cold, k=11)[1:]
+    assert any(hit.hot_pixels for hit in sample.query(cold, wrong, k=10))
+    assert not any(hit.hot_pixels for hit in sample.map(cold, wrong).hits)
