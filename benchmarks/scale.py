@@ -31,10 +31,10 @@ def filters() -> None:
     tiles, rows = million.some_tiles(archive, 15), []
     cases = {
         "no filter, exact": {"exact": True},
-        "a tile filter": {"where": "cloud < 50%"},
+        "a tile filter": {"where": ["cloud < 50%"]},
         "a date filter": {"before": "2020-03-08"},
         "a large box": {"bbox": "-180,30,-78,45"},
-        "a rare tile filter": {"where": "hot_pixels > 400"},
+        "a rare tile filter": {"where": ["cloud = 0", "date = 2020-01-02"]},
         "a small box": {"bbox": "-178.0,37.5,-177.94,37.55"},
     }
     for name, options in cases.items():

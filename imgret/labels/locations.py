@@ -78,7 +78,7 @@ def _box_of(row: Row, corner: Point | None, space: Space) -> Geometry | None:
     left, top, right, bottom = edges
     if left is None or top is None or right is None or bottom is None:
         if corner is None or space != "pixels" or {"width", "height"}.isdisjoint(row.cells):
-            _refuse_if_begun(row, edges)
+            _refuse_if_begun(row)
             return None
         left, top = corner.x, corner.y
         right, bottom = left + (row.number("width") or 0), top + (row.number("height") or 0)
@@ -87,9 +87,12 @@ def _box_of(row: Row, corner: Point | None, space: Space) -> Geometry | None:
     return shapely.box(left, top, right, bottom)
 
 
-def _refuse_if_begun(row: Row, edges: list[float | None]) -> None:
-    if any(edge is not None for edge in edges):
-        raise row.error(f"it has only some of {', '.join(_EDGES)}. Fill in all four.")
+def _refuse_if_begun(row: Row) -> None:
+    """Such a row would otherwise stand for its whole scene."""
+    has_size = {"width", "height"} <= row.cells.keys()
+    for names in (_EDGES, *([("col", "row")] if has_size else [])):
+        if 0 < len(row.cells.keys() & set(names)) < len(names):
+            raise row.error(f"it has only some of {', '.join(names)}. Fill in all of them.")
 
 
 def _in_degrees(point: Point, crs: str) -> Point:

@@ -55,6 +55,7 @@ def test_without_cells_tiles_are_scored_and_that_is_said(fields, tmp_path, caplo
         ("scene,col,row,width\na.tif,1,1,5", "line 2.*no width or no height"),
         ("scene,xmin,ymin,xmax,ymax\na.tif,9,9,3,3", "no width or no height"),
         ("scene,xmin,ymin,xmax\na.tif,1,1,5", "only some of"),
+        ("scene,col,row,width,height\na.tif,,1,5,5", "only some of col, row"),
         ("scene\na.tif\nb.tif", "no box or polygon"),
     ],
 )
