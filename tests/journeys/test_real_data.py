@@ -82,10 +82,9 @@ def test_a_landsat_flow_finds_the_sentinel_2_flows(etna, data, day):
 
 def test_momotombo_finds_etnas_lava(etna, data):
     results = etna.query(data / "landsat_crops/momotombo_L1")
-    assert (
-        all(hit.scene.startswith("etna") and hit.hot_pixels > 50 for hit in results)
-        and results[0].date in FLOW_DATES
-    )
+    assert all(hit.scene.startswith("etna") and hit.hot_pixels > 50 for hit in results)
+    # The example has 113 hot pixels, so the smaller flows of other dates are like it too.
+    assert sum(hit.date in FLOW_DATES for hit in results) >= 7
     left, top, width, height = map(int, re.findall(r"\d+", results.like[0].stands_for)[:4])
     assert left - width < 240 < left + 2 * width and top - height < 105 < top + 2 * height
 
